@@ -1,0 +1,114 @@
+"""A results folder: `scores.csv`, `timings.csv` and `provenance.json`. It holds whole cells only."""
+
+import csv
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import pandas as pd
+from pydantic import ValidationError
+
+from bench.errors import InputError
+from bench.files import write_atomically
+from bench.provenance import Cell, ModelInfo, Provenance
+
+_PACKAGED = Path(__file__).with_name("record")
+RECORD = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[1] / "results"
+"""The project's own results: inside the package in a wheel, beside it in a checkout."""
+
+CELL = ["method", "dataset", "scale"]
+SCORE_KEY = [*CELL, "image"]
+SCORE_COLUMNS = [*SCORE_KEY, "psnr", "ssim", "ifc"]
+TIMING_KEY = [*CELL, "device", "precision", "threads"]
+TIMING_COLUMNS = [
+    *TIMING_KEY,
+    *("image", "images", "runs", "median_s", "min_s", "max_s", "peak_mb", "parameters", "macs"),
+]
+_TEXT = ["method", "dataset", "image", "device", "precision"]
+
+Entry = TypeVar("Entry", Cell, ModelInfo)
+
+
+@dataclass
+class Results:
+    provenance: Provenance
+    scores: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=SCORE_COLUMNS))
+    """One row per image. An undefined score is NaN; identical pictures have an infinite PSNR."""
+    timings: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=TIMING_COLUMNS))
+    """Seconds and MACs per image. `image` is empty, or names the one picture that stood for its set."""
+
+
+def to_csv(rows: pd.DataFrame) -> str:
+    """Full-precision CSV. A leading apostrophe keeps a spreadsheet from running a name as a formula."""
+    text = {
+        name: rows[name].astype(str).str.replace(r"^([=+\-@\t\r'])", r"'\1", regex=True)
+        for name in _TEXT
+        if name in rows
+    }
+    return rows.assign(**text).to_csv(index=False, lineterminator="\n")
+
+
+def _read_csv(path: Path, columns: list[str], key: list[str]) -> pd.DataFrame:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        # Read as text, so that an image called `001` or `NA` keeps its name.
+        rows = pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False, index_col=False)
+        if missing := [name for name in columns if name not in rows]:
+            raise ValueError(f"no column {', '.join(missing)} (expected commas, and the header on line 1)")
+        rows = rows[rows.ne("").any(axis=1)].reset_index(drop=True)
+        for name in rows:
+            if name in _TEXT:
+                rows[name] = rows[name].str.removeprefix("'")
+            elif name in ("scale", "threads", "images", "runs"):
+                rows[name] = rows[name].astype(int)
+            else:
+                rows[name] = rows[name].replace("", "nan").map(float).astype(float)
+    except (ValueError, csv.Error) as error:
+        raise InputError(f"{path}: {str(error).strip()}") from None
+    if (twice := rows.duplicated(key)).any():
+        raise InputError(f"{path}: two rows for {' '.join(map(str, rows.loc[twice, key].iloc[0]))}")
+    return rows
+
+
+def load(folder: Path) -> Results:
+    path = folder / "provenance.json"
+    if not path.is_file():
+        raise InputError(f"{folder}: not a finished results folder (it has no provenance.json)")
+    try:
+        provenance = Provenance.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{path}: {'.'.join(map(str, first['loc']))} {first['msg']}") from None
+    return Results(
+        provenance,
+        _read_csv(folder / "scores.csv", SCORE_COLUMNS, SCORE_KEY),
+        _read_csv(folder / "timings.csv", TIMING_COLUMNS, TIMING_KEY),
+    )
+
+
+def save(results: Results, folder: Path) -> None:
+    write_atomically(folder / "scores.csv", to_csv(results.scores))
+    write_atomically(folder / "timings.csv", to_csv(results.timings))
+    write_atomically(folder / "provenance.json", results.provenance.model_dump_json(indent=1) + "\n")
+
+
+def _overlay_rows(old: pd.DataFrame, new: pd.DataFrame, key: list[str]) -> pd.DataFrame:
+    kept = old[~old.set_index(key).index.isin(new.set_index(key).index)]
+    return pd.concat([part for part in (kept, new) if len(part)] or [old], ignore_index=True)
+
+
+def _overlay_entries(old: Sequence[Entry], new: Sequence[Entry], key: Sequence[str]) -> list[Entry]:
+    return list({tuple(getattr(entry, name) for name in key): entry for entry in [*old, *new]}.values())
+
+
+def overlay(old: Results, new: Results) -> Results:
+    """`old` with each cell that `new` has replaced. The caller has checked that the two are comparable."""
+    provenance = Provenance(
+        protocol=new.provenance.protocol,
+        models=_overlay_entries(old.provenance.models, new.provenance.models, ["method", "scale"]),
+        cells=_overlay_entries(old.provenance.cells, new.provenance.cells, CELL),
+    )
+    scores = _overlay_rows(old.scores, new.scores, CELL)
+    return Results(provenance, scores, _overlay_rows(old.timings, new.timings, TIMING_KEY))
