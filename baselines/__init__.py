@@ -1,0 +1,1 @@
+"""The methods that EGAN is compared with, and the dual-regression net."""
