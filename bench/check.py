@@ -80,7 +80,7 @@ def _other_pictures(new: _Side, key: Key, old: _Side, old_key: Key) -> Iterator[
 
 def _lost_scores(key: Key, now: pd.DataFrame, before: pd.DataFrame) -> Iterator[str]:
     """Losses that a mean would hide, since it leaves these pictures out."""
-    for metric in before:
+    for metric in before.columns:
         if metric not in now:
             yield f"{name_of(key)} is missing {METRICS[metric].title}"
             continue
@@ -143,9 +143,13 @@ def check(results: Results, baseline: Results, tolerances: Mapping[str, float] |
             pictures = str(len(was)) if len(was) == len(now) else f"{len(was)} of {len(now)}"
             outcome = Value("worse", rank=1) if failed else "ok"
             means.append([*start, pictures, *_change(metric, was.mean(), got.mean()), f"{limit:g}", outcome])
+            losers = losses[losses > limit + _SLACK].nlargest(_LISTED).index
             worst += [
-                (loss / METRICS[metric].tolerance, [*start, image, *_change(metric, was[image], got[image])])
-                for image, loss in losses[losses > limit + _SLACK].nlargest(_LISTED).items()
+                (
+                    losses[image] / METRICS[metric].tolerance,
+                    [*start, image, *_change(metric, was[image], got[image])],
+                )
+                for image in losers
             ]
     problems += rows.miscounts(results)
     if not problems and not means and not identical:
@@ -181,13 +185,14 @@ def agree(measured: Results, record: Results) -> Verdict:
             problems += others
             continue
         gaps.append(apart := rows.deviations(new.scores[key], old.scores[key]))
-        for metric, beyond in rows.beyond_repeatable(apart).items():
-            if beyond.any():
-                image = apart[metric].idxmax()
+        beyond = rows.beyond_repeatable(apart)
+        for metric in beyond.columns:
+            if count := int(beyond[metric].sum()):
+                image = str(apart[metric].idxmax())
                 problems.append(
-                    f"{metric_title(metric)} of {name_of(key)} differs on {counted(beyond.sum(), 'image')}, "
-                    f"most on {image}: {new.scores[key].at[image, metric]:.6f}, "
-                    f"recorded {old.scores[key].at[image, metric]:.6f}"
+                    f"{metric_title(metric)} of {name_of(key)} differs on {counted(count, 'image')}, "
+                    f"most on {image}: {new.scores[key][metric][image]:.6f}, "
+                    f"recorded {old.scores[key][metric][image]:.6f}"
                 )
     compared = sum(map(len, gaps))
     lead = f"Compared {counted(compared, 'row')} in {counted(len(gaps), 'cell')} with the record."

@@ -34,7 +34,7 @@ def _table(label: str, sheet: Sheet, scale: int, sets: Sequence[str], metrics: S
     if papers:
         sources = "; ".join(f"{paper.title}, {paper.source}" for paper in papers)
         notes += [
-            "Printed rows are not ranked: each names its protocol as far as we know it, and protocols differ.",
+            "Printed rows are not ranked: each names its protocol, if known, and protocols differ.",
             f"Sources, most of them read from later papers' tables: {sources}.",
         ]
     titles = ", ".join(METRICS[metric].title for metric in metrics)

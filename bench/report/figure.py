@@ -1,6 +1,7 @@
 """PSNR against time and against MACs. The same rows give the same bytes."""
 
 import io
+import math
 from collections import Counter
 from dataclasses import dataclass
 
@@ -44,6 +45,11 @@ def _panels(sheet: Sheet, dataset: str, scale: int) -> list[tuple[str, dict[Entr
     return [*panels, ("GMACs per picture", macs)] if macs else panels
 
 
+def _decade(tick: float, _place: float) -> str:
+    """Without markup, which is off so that users' names stay text."""
+    return "10" + str(round(math.log10(tick))).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+
+
 def _drawable(text: str) -> str:
     """The font that matplotlib carries covers Latin, Greek and Cyrillic."""
     return "".join(c if c == "\n" or (c.isprintable() and c < "\u0500") else code_point(c) for c in text)
@@ -77,10 +83,10 @@ def cost_plot(sheet: Sheet, creator: str) -> Plot | None:
                     cost, shown[entrant], fillstyle="none" if timed.row.image else "full", **looks[entrant]
                 )
             axes.set(xscale="log", xlabel=_drawable(title), ylabel="" if place % across else "PSNR (dB)")
-            # Whole decades, labelled as plain numbers, since markup is off for the sake of users' names.
+            # At least a decade, so that the axis has a labelled tick.
             costs = [cost for cost, _ in points.values() if cost > 0] or [1]
             axes.set_xlim(min(costs) / 3.2, max(costs) * 3.2)
-            axes.xaxis.set_major_formatter("{x:g}")
+            axes.xaxis.set_major_formatter(_decade)
             axes.xaxis.set_minor_formatter("")
             axes.margins(y=0.08)
             axes.grid(alpha=0.3)
@@ -99,7 +105,7 @@ def cost_plot(sheet: Sheet, creator: str) -> Plot | None:
             files[suffix] = buffer.getvalue()
     caption = (
         f"Mean PSNR on {cell[0]} at ×{cell[1]} under the {sheet.protocol} protocol, against time and MACs. "
-        "Up and to the left is better. A hollow marker's cost is that of one picture, which stood for the set. "
+        "Up and to the left is better. A hollow marker means that one picture stood for the set. "
         "A method without counted MACs has no point for them."
     )
     return Plot(caption, files)

@@ -52,7 +52,7 @@ def _character(character: str) -> str:
         return _SYMBOLS[character]
     if " " <= character <= "~":
         return character
-    base, *accents = unicodedata.normalize("NFD", character)
+    base, *accents = list(unicodedata.normalize("NFD", character))
     if base.isascii() and base.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
         return rf"\{_ACCENTS[accents[0]]}{{{base}}}"
     return f"{{{code_point(character)}}}"
@@ -123,7 +123,7 @@ def _float(table: Table, legend: Legend, sections: Sequence[Sequence[Row]], firs
     if first:
         yield rf"\caption{{{escape(table.caption)}}}\label{{tab:{table.label}}}"
     else:
-        yield rf"Table~\ref{{tab:{table.label}}}, continued.\par"
+        yield r"\tablename~\thetable, continued.\par"
     yield r"\smallskip\footnotesize\setlength{\tabcolsep}{4pt}"
     yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
     yield rf"\begin{{tabular}}{{{''.join('l' if column.left else 'c' for column in table.columns)}}}"
@@ -131,9 +131,12 @@ def _float(table: Table, legend: Legend, sections: Sequence[Sequence[Row]], firs
     yield from _header(table, legend)
     for section in sections:
         yield r"\midrule"
-        for row in section:
-            cells = zip(row, table.columns, strict=True)
-            yield " & ".join(_cell(entry, legend, hang=not column.left) for entry, column in cells) + r" \\"
+        for place, row in enumerate(section):
+            cells = [
+                "" if column.once and place and entry == above else _cell(entry, legend, hang=not column.left)
+                for entry, above, column in zip(row, section[place - 1], table.columns, strict=True)
+            ]
+            yield " & ".join(cells) + r" \\"
     yield r"\bottomrule"
     yield r"\end{tabular}}"
     yield r"\par\smallskip\begin{minipage}{\linewidth}\scriptsize\raggedright"

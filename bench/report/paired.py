@@ -65,7 +65,8 @@ def _table(label: str, sheet: Sheet, scale: int, metric: str) -> Table:
         label,
         f"Paired tests of {metric_title(metric)} at ×{scale} under the {sheet.protocol} protocol.",
         [
-            *(Column(title, left=True) for title in ("Set", "A", "B")),
+            Column("Set", left=True, once=True),
+            *(Column(title, left=True) for title in "AB"),
             *map(Column, ["Pictures", "A − B", "95% interval", "p (Holm)", "A beats B"]),
         ],
         [

@@ -44,7 +44,7 @@ def _any_cell(entrants: Sequence[Entrant], sets: Sequence[str], scales: Sequence
 
 
 def _left(*titles: str) -> list[Column]:
-    return [Column(title, left=True) for title in titles]
+    return [Column(title, left=True, once=True) for title in titles]
 
 
 def _flat(pairs: Iterable[Sequence[Value]]) -> list[Value]:
@@ -101,7 +101,7 @@ def _table4_printed(entrants: Sequence[Entrant]) -> Table:
         f"EGAN's Table 4 as printed, beside our PSNR/SSIM/IFC under the {PROTOCOL} protocol.",
         [*_left("Set", "Scale", "Value"), *(Column(heading(entrant, _SCALES)) for entrant in entrants)],
         [section(dataset, scale) for dataset in _SETS for scale in _SCALES],
-        [_DIFFERENCE, "The paper states no protocol. Its IFC values do not all follow the same one."],
+        [_DIFFERENCE, "The paper states no protocol, and IFC is sensitive to it."],
     )
 
 

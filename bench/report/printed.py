@@ -27,7 +27,7 @@ def _read(name: str) -> list[dict[str, str]]:
 
 @cache
 def egan_table(number: int) -> dict[tuple[str, str, int, str], Value]:
-    """Table 3 or 4 by method, data set, scale and metric. A misprint's `number` is what we take it to mean."""
+    """Table 3 or 4 by method, data set, scale and metric. A misprint's `number` is our reading of it."""
     table = {}
     for row in _read("egan_tables.csv"):
         if row["table"] == str(number):

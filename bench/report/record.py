@@ -7,7 +7,7 @@ from bench.results import RECORD, Results, load
 
 
 def beside_record(results: Sequence[Results]) -> list[Results]:
-    """`results`, then the recorded cells of the same protocol, pictures and scales that they do not repeat."""
+    """`results`, then the recorded cells of their protocol, pictures and scales that they do not repeat."""
     record = load(RECORD)
     peers = [one for one in results if one.provenance.protocol == record.provenance.protocol]
     wanted = {(c.dataset, c.scale, c.dataset_sha256) for one in peers for c in one.provenance.cells}

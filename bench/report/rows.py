@@ -33,12 +33,19 @@ def same_weights(one: ModelInfo, other: ModelInfo) -> bool:
     return (one.weights_sha256, one.options) == (other.weights_sha256, other.options)
 
 
+def _places(results: Results) -> dict[Key, list[int]]:
+    places: dict[Key, list[int]] = {}
+    for place, key in enumerate(results.scores[CELL].itertuples(index=False, name=None)):
+        places.setdefault(key, []).append(place)
+    return places
+
+
 def scores_of(results: Results) -> dict[Key, pd.DataFrame]:
     """For each cell, a row per image and a column per metric that was asked for."""
     cells, scores = cells_of(results), {}
     known = results.scores.set_index("image").reindex(columns=list(METRICS)).astype(float)
-    for (method, dataset, scale), places in results.scores.groupby(CELL, sort=False).indices.items():
-        key, rows = (method, dataset, int(scale)), known.iloc[places].sort_index()
+    for key, places in _places(results).items():
+        rows = known.iloc[places].sort_index()
         asked = cells[key].metrics if key in cells else []
         scores[key] = rows.loc[:, rows.columns.isin(asked) | rows.notna().any().to_numpy()]
     return scores
@@ -47,7 +54,7 @@ def scores_of(results: Results) -> dict[Key, pd.DataFrame]:
 def miscounts(results: Results) -> Iterator[str]:
     """A sentence for each cell whose rows are not those that the provenance counts."""
     counted = {key: cell.images for key, cell in cells_of(results).items()}
-    found = results.scores.groupby(CELL).size().to_dict()
+    found = {key: len(places) for key, places in _places(results).items()}
     for key in counted | found:
         if counted.get(key, 0) != found.get(key, 0):
             yield (
@@ -94,4 +101,4 @@ def deviations(one: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
 
 
 def beyond_repeatable(apart: pd.DataFrame) -> pd.DataFrame:
-    return apart.gt([REPEATABLE.get(metric, METRICS[metric].tolerance) for metric in apart], axis=1)
+    return apart.gt([REPEATABLE.get(metric, METRICS[metric].tolerance) for metric in apart.columns], axis=1)

@@ -100,7 +100,9 @@ class Sheet:
 
     def metrics(self, scale: int | None = None) -> list[str]:
         cells = (cell for entrant in self.entrants for cell in entrant.scored.items())
-        asked = {metric for (_, at), scored in cells if scale in (None, at) for metric in scored.scores}
+        asked = {
+            metric for (_, at), scored in cells if scale in (None, at) for metric in scored.scores.columns
+        }
         return [metric for metric in METRICS if metric in asked]
 
 
@@ -135,6 +137,7 @@ class _Folder:
         names = {key: set_names[pictures] for key, pictures in self.pictures.items()}
         for key, scores in self.scores.items():
             entrant(key[0], key[2]).scored[names[key], key[2]] = Scored(scores, self.source)
+        row: Any
         for row in self.results.timings.fillna({"image": ""}).itertuples():
             name = names.get((row.method, row.dataset, row.scale), row.dataset)
             machine = Machine(row.device, row.precision, row.threads)
@@ -143,7 +146,7 @@ class _Folder:
 
 
 def _name_sets(folders: Sequence[_Folder]) -> dict[Pictures, str]:
-    """Of the sets that share a name, the most used keeps it, unless it is a standard name on another count."""
+    """Of the sets that share a name, the most used keeps it. A standard name needs the standard count."""
     names: dict[Pictures, str] = {}
     for pictures, _ in Counter(p for folder in folders for p in folder.pictures.values()).most_common():
         name, count = pictures.name, len(pictures.images)
@@ -173,8 +176,8 @@ def _sheet(protocol: str, folders: Sequence[_Folder]) -> Sheet:
     entrants.sort(key=lambda e: list(CATALOG).index(e.method) if e.ours else len(CATALOG))
     _label(entrants)
     set_notes = {
-        name: f"{name} holds {counted(len(pictures.images), 'picture')} and differs from the other set called "
-        f"{pictures.name}, so the two are not compared."
+        name: f"{name} holds {counted(len(pictures.images), 'picture')} and differs from "
+        f"the other set called {pictures.name}, so the two are not compared."
         for pictures, name in set_names.items()
         if name != pictures.name
     }

@@ -43,6 +43,8 @@ class Column:
     group: str | Value = ""
     """A heading that neighbouring columns share."""
     left: bool = False
+    once: bool = False
+    """Where rules show the sections, a label that repeats the one above it is left out."""
 
 
 @dataclass(frozen=True)

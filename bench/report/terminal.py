@@ -11,7 +11,7 @@ from bench.metrics import METRICS
 from bench.report import latex, markdown
 from bench.report.sheet import Sheet, collect, in_order
 from bench.report.table import Column, Row, Table
-from bench.report.timing import cost_table, machines
+from bench.report.timing import cost_tables
 from bench.report.values import INTERVALS, directions, heading, metric_title, ranked_means, set_heading
 from bench.results import Results, to_csv
 
@@ -87,10 +87,4 @@ def format_timings(results: Results, format: str) -> str:
     """Timings that were just measured, ending in a newline: one table for each device and precision."""
     if format not in _RENDERERS:
         return _every_row(results.timings.assign(protocol=results.provenance.protocol), format)
-    entrants = collect(measured=[results])[0].entrants
-    sets = {name for entrant in entrants for name, _, _ in entrant.timed}
-    scales = set(results.timings["scale"])
-    return "\n".join(
-        _RENDERERS[format](cost_table(f"timings-{place}", entrants, machine, scales, sets))
-        for place, machine in enumerate(machines(entrants, scales, sets), 1)
-    )
+    return "\n".join(map(_RENDERERS[format], cost_tables(collect(measured=[results]))))

@@ -1,9 +1,9 @@
 """Times and costs."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from bench.report.sheet import Entrant, Machine, Timed, in_order
+from bench.report.sheet import Entrant, Machine, Sheet, Timed, in_order
 from bench.report.table import Column, Row, Table, Value, absent, ranked
 from bench.report.values import missing, significant
 
@@ -63,3 +63,12 @@ def cost_table(
         [section for section in sections if section],
         ["Median, minimum and maximum are over the runs. Peak is peak memory. The fastest is in bold."],
     )
+
+
+def cost_tables(sheets: Sequence[Sheet]) -> Iterator[Table]:
+    """Every timing, in one table for each device and precision."""
+    for number, sheet in enumerate(sheets, 1):
+        timed = [key for entrant in sheet.entrants for key in entrant.timed]
+        sets, scales = {name for name, _, _ in timed}, {scale for _, scale, _ in timed}
+        for place, machine in enumerate(machines(sheet.entrants, scales, sets), 1):
+            yield cost_table(f"timings-{number}-{place}", sheet.entrants, machine, scales, sets)

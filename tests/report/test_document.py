@@ -149,6 +149,7 @@ def test_the_same_rows_give_the_same_bytes(hostile, tmp_path):
     assert first == {path.name: path.read_bytes() for path in write_report(hostile, tmp_path)}
     assert b"Date" not in first["psnr_cost.pdf"]
     assert first["table3.md"].count(b"Table 3, measured by us") == 2
+    assert b"| my_net & 50% " in first["timings.md"]
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")

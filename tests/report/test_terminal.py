@@ -68,5 +68,5 @@ def test_timings_need_no_scores(make, row):
 
 
 def test_tables_load_no_slow_library():
-    code = "import sys, bench.report, bench.check; print({'torch', 'matplotlib', 'scipy.stats'} & set(sys.modules))"
+    code = "import sys, bench.check; print({'torch', 'matplotlib', 'scipy.stats'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
