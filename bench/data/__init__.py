@@ -1,0 +1,1 @@
+"""Data sets and released weights: the registry, the download cache, and pairing folders by name."""
