@@ -1,6 +1,7 @@
-"""What networks share: the fixed enlargement, and exact folding for inference."""
+"""What networks share: the fixed enlargement, a quick PReLU, and exact folding for inference."""
 
 from copy import deepcopy
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +12,30 @@ def enlarge(image: Tensor, scale: int) -> Tensor:
     """Bicubic enlargement inside a model, in float32. It reaches 2 pixels, and is not MATLAB's kernel."""
     with torch.autocast(image.device.type, enabled=False):
         return F.interpolate(image.float(), scale_factor=scale, mode="bicubic")
+
+
+class _PReLU(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, slope: Tensor) -> Tensor:
+        slope = slope.to(x.dtype)
+        ctx.save_for_backward(x, slope)
+        return F.prelu(x, slope)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor]:
+        x, slope = ctx.saved_tensors
+        positive = torch.ops.aten.threshold_backward(grad, x, 0)
+        negative = grad - positive
+        return positive.addcmul_(negative, slope[:, None, None]), negative.mul_(x).sum((0, 2, 3))
+
+
+class PReLU(nn.PReLU):
+    """Per-channel PReLU on N×C×H×W. On a CPU, torch's own backward pass costs as much as a convolution."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.is_cpu and x.requires_grad and self.num_parameters == x.shape[1]:
+            return _PReLU.apply(x, self.weight)
+        return super().forward(x)
 
 
 def with_parameters(conv: nn.Conv2d, weight: Tensor, bias: Tensor) -> nn.Conv2d:
