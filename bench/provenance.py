@@ -18,8 +18,21 @@ class Training(BaseModel):
     flops: float
     seed: int
     precision: str
+    optimizers: dict[str, str] = {}
+    """The kind and peak rate, by network."""
     settings: dict[str, Any] = {}
     """The recipe's switches that were not at their defaults."""
+
+
+class WeightsHeader(BaseModel):
+    """What a safetensors file of trained weights says about itself."""
+
+    format: Literal[1] = 1
+    method: str
+    """A catalogue name, `module:factory` or `file.py:factory`."""
+    scale: int
+    options: dict[str, Any] = {}
+    training: list[Training] = []
 
 
 class ModelInfo(BaseModel):
@@ -53,6 +66,7 @@ class Cell(BaseModel):
     dataset: str
     scale: int
     images: int
+    metrics: list[str]
     dataset_sha256: str
     """Over the names and bytes of the HR files, so that two folders of one name can be told apart."""
     environment: Environment

@@ -60,7 +60,7 @@ def stepped(factor: float, *at: float) -> Schedule:
 
 @dataclass(frozen=True)
 class Optimizer:
-    kind: Literal["adam", "sgd", "soap"]
+    kind: Literal["adam", "sgd", "muon"]
     rate: float
     schedule: Schedule = constant
     weight_decay: float = 0.0
@@ -68,7 +68,7 @@ class Optimizer:
     """The largest norm that the network's gradient may have."""
 
 
-FAST = Optimizer("soap", 3e-3, linear_decay)
+FAST = Optimizer("muon", 1.5e-3, linear_decay, weight_decay=0.1)
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,7 @@ class Stage:
     """The side of a patch, in LR pixels."""
     unpaired: int = 0
     """Unpaired patches per batch. Such a stage runs only when the user gives unpaired pictures."""
-    detail: float = 0.0
-    """Patches are drawn in proportion to their detail to this power; 0 is uniform."""
+    augment: bool = True
     freeze_norm: bool = False
     """Keep the generator's batch-norm statistics fixed."""
 
@@ -98,4 +97,6 @@ def regression(loss: Callable[[Tensor, Tensor], Tensor]) -> Objective:
 
 def fast_stage(steps: int, objective: Objective | None = None) -> Stage:
     """The tuned pre-training stage that every `fast` recipe starts from; vary it with `replace`."""
-    return Stage("pretrain", steps, objective or regression(charbonnier), {GENERATOR: FAST})
+    return Stage(
+        "pretrain", steps, objective or regression(charbonnier), {GENERATOR: FAST}, batch=8, patch=24
+    )

@@ -106,7 +106,7 @@ def _overlay_entries(old: Sequence[Entry], new: Sequence[Entry], key: Sequence[s
 def overlay(old: Results, new: Results) -> Results:
     """`old` with each cell that `new` has replaced. The caller has checked that the two are comparable."""
     provenance = Provenance(
-        protocol=new.provenance.protocol,
+        protocol=(new if new.provenance.cells else old).provenance.protocol,
         models=_overlay_entries(old.provenance.models, new.provenance.models, ["method", "scale"]),
         cells=_overlay_entries(old.provenance.cells, new.provenance.cells, CELL),
     )

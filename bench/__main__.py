@@ -1,0 +1,5 @@
+"""`python -m bench`, which is how `torchrun -m bench` starts the command."""
+
+from bench.cli import main
+
+main()

@@ -1,0 +1,26 @@
+"""Short name -> import string. Built-in methods come in by the same door as a user's."""
+
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    target: str
+    summary: str
+
+
+CATALOG = {
+    "bicubic": Entry("baselines.bicubic:METHOD", "MATLAB's bicubic enlargement"),
+    "srcnn": Entry("baselines.srcnn:RELEASED", "SRCNN 9-5-5, the authors' weights"),
+    "vdsr": Entry("baselines.vdsr:RELEASED", "VDSR, the authors' weights"),
+    "drrn": Entry("baselines.drrn:RELEASED", "DRRN B1U25, a third party's weights"),
+    "srcnn@retrained": Entry("baselines.srcnn:RETRAINED", "SRCNN 9-5-5, our recipe"),
+    "vdsr@retrained": Entry("baselines.vdsr:RETRAINED", "VDSR, our recipe"),
+    "drrn@retrained": Entry("baselines.drrn:RETRAINED", "DRRN B1U9 with batch norm, our recipe"),
+    "espcn": Entry("baselines.espcn:METHOD", "ESPCN"),
+    "drcn": Entry("baselines.drcn:METHOD", "DRCN, reduced to 64 filters"),
+    "srresnet": Entry("baselines.srgan:SRRESNET", "SRResNet"),
+    "srgan": Entry("baselines.srgan:SRGAN", "SRResNet with adversarial and VGG losses"),
+    "egan": Entry("egan:METHOD", "EGAN"),
+    "dualreg": Entry("baselines.dual_regression:METHOD", "The dual-regression U-Net"),
+    "dualreg@gan": Entry("baselines.dual_regression:GAN", "The same, after perceptual fine-tuning"),
+}

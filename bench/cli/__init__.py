@@ -1,0 +1,40 @@
+"""The `sisr` command. Each subcommand parses, calls and prints, and imports what it needs when it runs."""
+
+import sys
+
+import typer
+
+from bench.cli import measure, models, tables
+from bench.errors import InputError
+
+app = typer.Typer(
+    help="A reproducibility benchmark for single-image super-resolution.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for group in (tables, measure, models):
+    app.add_typer(group.app)
+
+
+def run(arguments: list[str]) -> int:
+    """The exit status: 0 done, 1 a check failed, 2 bad input or usage, 130 interrupted."""
+    try:
+        status = app(arguments or ["--help"], "sisr", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        cause = error.format_message()
+    except InputError as error:
+        cause = str(error)
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    else:
+        if status == 130:
+            print("sisr: interrupted; a run with --out resumes where it stopped", file=sys.stderr)
+        return status
+    print(f"sisr: {' '.join(cause.splitlines())}", file=sys.stderr)
+    return 2
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,41 @@
+"""This process's place among the ranks that `torchrun` started. Alone, it is rank 0 of 1."""
+
+import atexit
+import os
+from datetime import timedelta
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def rank() -> int:
+    return int(os.environ.get("RANK", 0))
+
+
+def size() -> int:
+    return int(os.environ.get("WORLD_SIZE", 1))
+
+
+def join() -> None:
+    """Meet the other ranks, if there are any. Each tensor travels by its device's own backend."""
+    if size() > 1:
+        import torch
+        from torch import distributed
+
+        if not distributed.is_initialized():
+            backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
+            # A rank that finishes its share of an evaluation early may wait for hours.
+            distributed.init_process_group(backend, timeout=timedelta(hours=24))
+            atexit.register(distributed.destroy_process_group)
+
+
+def gather(value: T) -> list[T]:
+    """Every rank's value, on every rank."""
+    if size() == 1:
+        return [value]
+    from torch import distributed
+
+    join()
+    values = [value] * size()
+    distributed.all_gather_object(values, value)
+    return values

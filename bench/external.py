@@ -1,0 +1,128 @@
+"""Other people's models as methods: Python factories, checkpoints that spandrel knows, and ONNX files."""
+
+import inspect
+import sys
+from importlib import import_module, util
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from bench.errors import InputError
+from bench.method import Color, Method
+from bench.weights import read_weights
+
+ANY_SCALE = tuple(range(1, 17))
+
+
+def of_network(network: nn.Module, title: str, color: Color = "rgb", scale: int | None = None) -> Method:
+    scales = (scale,) if scale else ANY_SCALE
+    return Method(title, lambda scale: network, color, scales=scales, channels_last=False)
+
+
+def _import(location: str) -> ModuleType:
+    file = Path(location).expanduser().resolve() if location.endswith(".py") else None
+    # As with `python file.py` and `python -m`, the user's own imports resolve.
+    if (folder := str(file.parent if file else Path.cwd())) not in sys.path:
+        sys.path.append(folder)
+    if file is None:
+        return import_module(location)
+    spec = util.spec_from_file_location(f"_sisr_{file.stem}", file)
+    assert spec is not None
+    assert spec.loader is not None
+    module = sys.modules[spec.name] = util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def of_import_string(target: str) -> Method:
+    """`module:name` or `file.py:name`, naming a Method, a network, or a callable that returns a network."""
+    location, _, name = target.rpartition(":")
+    try:
+        found = getattr(_import(location), name)
+    except Exception as error:  # The user's module can raise anything.
+        raise InputError(f"{target}: cannot be imported ({type(error).__name__}: {error})") from error
+    if isinstance(found, Method):
+        return found
+    if isinstance(found, nn.Module):
+        return of_network(found, name)
+
+    def build(scale: int) -> nn.Module:
+        try:
+            network = found(scale=scale) if "scale" in inspect.signature(found).parameters else found()
+        except Exception as error:
+            raise InputError(f"{target}: building it failed ({type(error).__name__}: {error})") from error
+        if not isinstance(network, nn.Module):
+            raise InputError(f"{target}: returned a {type(network).__name__}, not an nn.Module")
+        return network
+
+    return Method(name, build, scales=ANY_SCALE, channels_last=False)
+
+
+def _extra(module: str, extra: str, path: Path) -> Any:
+    if util.find_spec(module) is None:
+        raise InputError(f"{path}: reading it needs the '{extra}' extra: pip install {module}")
+    return import_module(module)
+
+
+class _Described(nn.Module):
+    """A spandrel network with the padding that its descriptor asks for."""
+
+    def __init__(self, descriptor: Any) -> None:
+        super().__init__()
+        self.network, self.descriptor = descriptor.model, descriptor
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.descriptor(x)
+
+
+def of_spandrel(path: Path) -> Method:
+    spandrel = _extra("spandrel", "spandrel", path)
+    state, _ = read_weights(path)
+    try:
+        descriptor = spandrel.ModelLoader().load_from_state_dict(dict(state))
+    except spandrel.UnsupportedModelError:
+        raise InputError(
+            f"{path}: not an architecture that spandrel knows; use module:factory --weights"
+        ) from None
+    except (RuntimeError, KeyError, ValueError) as error:
+        cause = " ".join(str(error).split())[:300]
+        raise InputError(f"{path}: looks like a known architecture but does not fit it ({cause})") from None
+    if descriptor.input_channels != descriptor.output_channels or descriptor.input_channels not in (1, 3):
+        raise InputError(f"{path}: takes {descriptor.input_channels} channels, not RGB or luma")
+    color: Color = "y" if descriptor.input_channels == 1 else "rgb"
+    return of_network(_Described(descriptor), path.stem, color, descriptor.scale)
+
+
+class _Onnx(nn.Module):
+    opaque = True
+
+    def __init__(self, session: Any) -> None:
+        super().__init__()
+        self.session = session
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "_Onnx":
+        return _Onnx(self.session)
+
+    def forward(self, x: Tensor) -> Tensor:
+        try:
+            output = self.session.run(None, {self.session.get_inputs()[0].name: x.cpu().numpy()})[0]
+        except Exception as error:  # ONNX Runtime's errors share no narrower base.
+            raise RuntimeError(" ".join(str(error).split())) from error
+        return torch.from_numpy(output).to(x.device)
+
+
+def of_onnx(path: Path) -> Method:
+    runtime = _extra("onnxruntime", "onnx", path)
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 4
+    try:
+        session = runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    except Exception as error:
+        raise InputError(f"{path}: not a usable ONNX model ({' '.join(str(error).split())})") from None
+    shapes = [item.shape for item in session.get_inputs()]
+    if len(shapes) != 1 or len(shapes[0]) != 4 or any(isinstance(side, int) for side in shapes[0][2:]):
+        raise InputError(f"{path}: takes {shapes}; export one N×C×H×W input with dynamic height and width")
+    return of_network(_Onnx(session), path.stem, "y" if shapes[0][1] == 1 else "rgb")

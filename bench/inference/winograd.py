@@ -1,0 +1,89 @@
+"""3×3 convolutions in float32 on a CPU, with 2.25 times fewer multiplications (Lavin and Gray 2016).
+
+F(6, 3) is applied down the image only: its transforms then mix whole rows, which is cheap, and the rest is
+eight 1×3 convolutions. The result differs from the direct one by about 1e-6 of its size.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+MIN_CHANNELS = 64
+MIN_PIXELS = 128 * 128
+"""Below either, the transforms cost more than they save."""
+STRIP_BYTES = 2**19
+"""For each thread and transformed plane, so that a strip stays in the cache."""
+
+_POINTS = torch.tensor([0, 1, -1, 2, -2, 0.5, -0.5], dtype=torch.float64)
+_OUT, _IN = 6, 8
+
+
+def _evaluation(terms: int) -> Tensor:
+    """A polynomial's values at the points and at infinity, from its coefficients."""
+    return torch.cat([torch.vander(_POINTS, terms, increasing=True), torch.eye(terms)[-1:]])
+
+
+_KERNEL = _evaluation(3)
+_INPUT = _evaluation(_IN).inverse().T.float().contiguous()
+_OUTPUT = _evaluation(_OUT).T.float().contiguous()
+
+
+class Winograd(nn.Module):
+    def __init__(self, conv: nn.Conv2d) -> None:
+        super().__init__()
+        self.conv = conv
+        kernels = torch.einsum("nh,oihw->noiw", _KERNEL, conv.weight.double()).float()
+        self.kernels = [k[:, :, None].contiguous(memory_format=torch.channels_last) for k in kernels]
+        # The plane of the point 1 enters every output row with weight 1, so it carries the bias.
+        self.biases = [conv.bias if plane == 1 else None for plane in range(_IN)]
+
+    def forward(self, x: Tensor) -> Tensor:
+        count, channels, height, width = x.shape
+        if count != 1 or height * width < MIN_PIXELS:
+            return self.conv(x)
+        rows = x.permute(0, 2, 3, 1).reshape(height, -1)
+        output = x.new_empty(-(-height // _OUT), _OUT, width * self.conv.out_channels)
+        bands = max(1, STRIP_BYTES * torch.get_num_threads() // rows[0].nbytes)
+        for first in range(0, len(output), bands):
+            target = output[first : first + bands]
+            top, bottom = first * _OUT - 1, (first + len(target)) * _OUT + 1
+            strip = rows[max(0, top) : bottom]
+            if top < 0 or bottom > height:
+                strip = F.pad(strip, (0, 0, max(0, -top), max(0, bottom - height)))
+            planes = x.new_empty(_IN, len(target), width * channels)
+            for band in range(len(target)):
+                torch.mm(_INPUT, strip[band * _OUT : band * _OUT + _IN], out=planes[:, band])
+            images = planes.view(_IN, 1, len(target), width, channels).permute(0, 1, 4, 2, 3)
+            products = torch.stack(
+                [
+                    F.conv2d(image, kernel, bias, padding=(0, 1)).permute(0, 2, 3, 1)
+                    for image, kernel, bias in zip(images, self.kernels, self.biases, strict=True)
+                ]
+            ).view(_IN, len(target), -1)
+            for band in range(len(target)):
+                torch.mm(_OUTPUT, products[:, band], out=target[band])
+        return output.view(1, -1, width, self.conv.out_channels)[:, :height].permute(0, 3, 1, 2)
+
+    def __getattr__(self, name: str) -> Tensor | nn.Module:
+        """A network that reads its convolution's `weight` or `out_channels` still finds them."""
+        conv = super().__getattr__("conv")
+        return conv if name == "conv" else getattr(conv, name)
+
+
+def _suits(conv: nn.Module) -> bool:
+    return (
+        type(conv) is nn.Conv2d
+        and (conv.kernel_size, conv.stride, conv.padding, conv.dilation) == ((3, 3), (1, 1), (1, 1), (1, 1))
+        and (conv.groups, conv.padding_mode) == (1, "zeros")
+        and min(conv.in_channels, conv.out_channels) >= MIN_CHANNELS
+        and not (conv._forward_hooks or conv._forward_pre_hooks)
+    )
+
+
+def accelerate(network: nn.Module) -> None:
+    """Replace the wide 3×3 convolutions of a frozen network, in place."""
+    for parent in list(network.modules()):
+        for name, child in parent.named_children():
+            if _suits(child):
+                assert isinstance(child, nn.Conv2d)
+                setattr(parent, name, Winograd(child))

@@ -1,0 +1,142 @@
+"""The training loop: one stage, from wherever its checkpoint stands."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from time import monotonic
+
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+from torch.utils.flop_counter import FlopCounterMode
+
+from bench import distributed
+from bench.console import progress
+from bench.errors import InputError
+from bench.inference.device import PRECISIONS, computing_in
+from bench.recipe import GENERATOR, Batch, Stage
+from bench.training.checkpoint import CHECKPOINT, Checkpoint
+from bench.training.optimizers import make_optimizers
+from bench.training.patches import Sampler
+
+LOG_ROWS = 500
+"""A stage's log has about this many rows, each the mean of the steps since the last."""
+
+
+class Losses(nn.Module):
+    """A stage's networks and objective as one module, the form that DistributedDataParallel takes."""
+
+    def __init__(self, stage: Stage, networks: dict[str, nn.Module]) -> None:
+        super().__init__()
+        self.stage, self.networks = stage, nn.ModuleDict(networks)
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        return self.stage.objective(dict(self.networks.items()), batch)
+
+
+@dataclass(frozen=True)
+class Loop:
+    out: Path
+    checkpoint: Checkpoint
+    sampler: Sampler
+    precision: str
+    seed: int
+    validate: Callable[[], float] | None
+    validate_every: int | None
+    save_every_s: float
+
+    def run(self, stage: Stage, networks: dict[str, nn.Module]) -> None:
+        state, device = self.checkpoint.progress, self.sampler.device
+        trained = {name: networks[name] for name in stage.optimizers}
+        optimizers = {
+            f"{name}.{index}": optimizer
+            for name, spec in stage.optimizers.items()
+            for index, optimizer in enumerate(
+                make_optimizers(spec, networks[name], PRECISIONS[self.precision])
+            )
+        }
+        self.checkpoint.restore_optimizers(optimizers)
+        losses_of = self._parallel(Losses(stage, networks))
+        log_every = max(1, stage.steps // LOG_ROWS)
+        validate_every = self.validate_every or max(500, stage.steps // 10)
+        window: Counter[str] = Counter()
+        logged, clock, saved = state.step, monotonic(), monotonic()
+
+        with progress(stage.name, stage.steps, state.step) as advance:
+            for step in range(state.step, stage.steps):
+                batch = self.sampler.batch(stage, (self.seed, state.stage, step))
+                torch.manual_seed(hash((self.seed, state.stage, step, distributed.rank())))  # For dropout.
+                # The gradient is the whole batch's even if the ranks' shares are unequal.
+                share = len(batch.hr) / stage.batch
+                with FlopCounterMode(display=False) if step == 0 else nullcontext() as counter:
+                    with computing_in(self.precision, device):
+                        losses = losses_of(batch)
+                    (torch.stack(list(losses.values())).sum() * share * distributed.size()).backward()
+                if counter:
+                    state.flops_per_step = counter.get_total_flops() / share
+                values = self._finite(losses, share, stage, step)
+
+                for name, spec in stage.optimizers.items():
+                    if spec.clip:
+                        nn.utils.clip_grad_norm_(networks[name].parameters(), spec.clip)
+                for key, optimizer in optimizers.items():
+                    factor = stage.optimizers[key.rpartition(".")[0]].schedule(step, stage.steps)
+                    optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * factor
+                    optimizer.step()
+                    optimizer.zero_grad()
+
+                state.step = done = step + 1
+                window.update(values)
+                validating = GENERATOR in trained and (done % validate_every == 0 or done == stage.steps)
+                if done % log_every == 0 or done == stage.steps or validating:
+                    state.seconds += monotonic() - clock
+                    row = {name: total / (done - logged) for name, total in window.items()}
+                    self._check_weights(trained, stage, step)
+                    if validating and self.validate:
+                        row["val_psnr"] = self.validate()
+                    state.log.append({"stage": stage.name, "step": done, "seconds": state.seconds, **row})
+                    if done < stage.steps and monotonic() - saved >= self.save_every_s:
+                        self.checkpoint.capture(trained, optimizers)
+                        self.save()
+                        saved = monotonic()
+                    window, logged, clock = Counter(), done, monotonic()
+                advance(f"loss {sum(values.values()):.4g}{self.latest_validation()}")
+        self.checkpoint.capture(trained, {})
+
+    def save(self) -> None:
+        if distributed.rank() == 0:
+            self.checkpoint.save(self.out)
+
+    def _parallel(self, losses: Losses) -> nn.Module:
+        if distributed.size() == 1:
+            return losses
+        return DistributedDataParallel(losses, find_unused_parameters=True)
+
+    def _finite(self, losses: dict[str, Tensor], share: float, stage: Stage, step: int) -> dict[str, float]:
+        """The losses over the whole batch. Every rank sees them, so that all stop together."""
+        totals = torch.stack(list(losses.values())).detach() * share
+        if distributed.size() > 1:
+            torch.distributed.all_reduce(totals)
+        values = dict(zip(losses, totals.tolist(), strict=True))
+        for name, value in values.items():
+            if not math.isfinite(value):
+                raise self._diverged(f"the {name} loss is {value}", stage, step)
+        return values
+
+    def _check_weights(self, networks: dict[str, nn.Module], stage: Stage, step: int) -> None:
+        for name, network in networks.items():
+            if not nn.utils.get_total_norm(list(network.parameters())).isfinite():
+                raise self._diverged(f"the {name}'s weights are not finite", stage, step)
+
+    def _diverged(self, what: str, stage: Stage, step: int) -> InputError:
+        return InputError(
+            f"{self.out}: training stopped because {what} at step {step + 1} of '{stage.name}'. "
+            f"{CHECKPOINT} holds the last good state; try a lower --rate in a new folder"
+        )
+
+    def latest_validation(self) -> str:
+        scores = (row["val_psnr"] for row in reversed(self.checkpoint.progress.log) if "val_psnr" in row)
+        return next((f", validation {score:.2f} dB" for score in scores), "")

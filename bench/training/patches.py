@@ -1,0 +1,82 @@
+"""Batches of patches. A batch is a function of the seed and the step, which is what makes resuming exact."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from bench import distributed
+from bench.imaging.color import quantize, rgb_to_y
+from bench.imaging.resize import resize_matrix
+from bench.method import Method
+from bench.recipe import Batch, Stage
+from bench.training.pictures import Pictures
+
+ZOOMS = (1.0, 0.9, 0.8, 0.7, 0.6)
+KERNEL_REACH = 2
+"""In LR pixels. Cut with this margin, a patch shrinks exactly as it would within its whole picture."""
+
+
+@cache
+def _resizer(length: int, scale: float, device: torch.device) -> Tensor:
+    return torch.from_numpy(resize_matrix(length, scale)).float().to(device)
+
+
+def _resize(patches: Tensor, scale: float, trim: int) -> Tensor:
+    matrix = _resizer(patches.shape[-1], scale, patches.device)[trim:-trim]
+    return matrix @ patches @ matrix.T
+
+
+@dataclass(frozen=True)
+class Sampler:
+    method: Method
+    scale: int
+    paired: Pictures
+    unpaired: Pictures | None
+    device: torch.device
+
+    def batch(self, stage: Stage, seed: Sequence[int]) -> Batch:
+        """This rank's share of the batch. Together the ranks see what a single process would."""
+        rng = np.random.default_rng(seed)
+        enlarged = self.method.input == "bicubic"
+        margin = KERNEL_REACH * (1 + enlarged) * self.scale
+        draws = self._share(rng.random((stage.batch, 6)))
+        hr = self._cut(self.paired, draws, stage.patch * self.scale + 2 * margin, stage.augment, ZOOMS)
+        lr = _resize(hr, 1 / self.scale, KERNEL_REACH)
+        # Models meet both the unrounded LR of the `classic` protocol and 8-bit files.
+        as_file = torch.from_numpy(draws[:, 5] < 0.5).to(self.device)[:, None, None, None]
+        lr = torch.where(as_file, lr.round().clamp(0, 255), lr)
+        if enlarged:
+            lr = _resize(lr, self.scale, KERNEL_REACH * self.scale)
+        parts = [lr, hr[..., margin:-margin, margin:-margin]]
+        if stage.unpaired and self.unpaired:
+            draws = self._share(rng.random((stage.unpaired, 6)))
+            # Zooming would change the very degradation that these pictures are there to show.
+            parts.append(self._cut(self.unpaired, draws, stage.patch, stage.augment, (1.0,)))
+        layout = torch.channels_last if self.method.channels_last else torch.contiguous_format
+        return Batch(*((part / 255).contiguous(memory_format=layout) for part in parts))
+
+    @staticmethod
+    def _share(draws: np.ndarray) -> np.ndarray:
+        return draws[distributed.rank() :: distributed.size()]
+
+    def _cut(
+        self, pictures: Pictures, draws: np.ndarray, side: int, augment: bool, zooms: Sequence[float]
+    ) -> Tensor:
+        """N×C×side×side on 0..255, with the papers' rescaling, right-angle turns and flips."""
+        patches = np.empty((len(draws), side, side, 3), np.uint8)
+        for patch, (which, down, across, zoom, turn, _) in zip(patches, draws, strict=True):
+            zoom, turn = (zooms[int(zoom * len(zooms))], int(turn * 8)) if augment else (1.0, 0)
+            window = pictures.square(which, down, across, round(side / zoom))
+            if len(window) != side:
+                large = torch.from_numpy(np.ascontiguousarray(window))[None].permute(0, 3, 1, 2)
+                small = F.interpolate(large, (side, side), mode="bicubic", antialias=True)
+                window = small[0].permute(1, 2, 0).numpy()
+            patch[...] = np.rot90(window[::-1] if turn >= 4 else window, turn)
+        if self.method.color == "y":
+            patches = quantize(rgb_to_y(patches.reshape(-1, side, 3))).reshape(-1, side, side, 1)
+        return torch.from_numpy(patches).to(self.device).permute(0, 3, 1, 2).contiguous().float()

@@ -1,0 +1,194 @@
+"""A training run: its folder, its networks, and its stages one after another."""
+
+import json
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import torch
+from torch import nn
+
+from bench import distributed
+from bench.catalog import CATALOG
+from bench.console import say
+from bench.data.datasets import VALIDATION_SET, Dataset, open_dataset, open_datasets
+from bench.errors import InputError, UnavailableError
+from bench.evaluation import Evaluation
+from bench.files import exclusive, sha256
+from bench.imaging.io import read_picture
+from bench.inference.device import fastest_precision, find_device
+from bench.inference.run import Runner
+from bench.journal import Journal
+from bench.loading import Model, Source, check_scale, find_method, has_weights, seeded, weights_file
+from bench.provenance import ModelInfo, Training, WeightsHeader
+from bench.recipe import GENERATOR, Stage
+from bench.training.checkpoint import LOG, Checkpoint, Progress, load_checkpoint
+from bench.training.guard import refuse_test_picture
+from bench.training.loop import Loop
+from bench.training.patches import Sampler
+from bench.training.pictures import Pictures
+from bench.training.plan import Job, plan_stages, split_switches
+from bench.weights import RUN_WEIGHTS, in_run, load_strictly, read_weights, write_weights
+
+_FREE_TO_CHANGE = ("out", "device", "precision", "validation", "validate_every", "save_every_s")
+
+
+def trainable(name: str) -> Source:
+    """`vdsr` names released weights, so training it means `vdsr@retrained`."""
+    retrained = f"{name.lower()}@retrained"
+    source = find_method(retrained if retrained in CATALOG else name)
+    if source.reference is None or source.file:
+        raise InputError(
+            f"{name}: train a catalogue name or a module:factory; start from weights with --init"
+        )
+    return source
+
+
+def _initial_weights(init: str, scale: int) -> Path:
+    if init.lower() not in CATALOG:
+        return in_run(Path(init))
+    source = trainable(init)
+    shipped = [s for s in (scale, *reversed(source.method.scales)) if has_weights(source, s)]
+    if (path := weights_file(source, shipped[0] if shipped else scale)) is None:
+        raise InputError(f"--init {init}: it has no weights")
+    return path
+
+
+def _warm_start(network: nn.Module, path: Path, scale: int) -> list[Training]:
+    """Load strictly, or from another scale whatever has the same name and shape. Returns the history."""
+    state, header = read_weights(path)
+    if header and header.scale != scale:
+        own = network.state_dict()
+        fitting = {name: x for name, x in state.items() if name in own and own[name].shape == x.shape}
+        if 2 * len(fitting) < len(own):
+            raise InputError(f"{path}: only {len(fitting)} of this network's {len(own)} tensors are in it")
+        say(f"Starting {len(fitting)} of {len(own)} tensors from the x{header.scale} weights.")
+        state = own | fitting
+    load_strictly(network, state, path)
+    return header.training if header else []
+
+
+def _validation(job: Job, model: Model, device: torch.device) -> Callable[[], float] | None:
+    try:
+        dataset = open_dataset(job.validation)
+    except UnavailableError as error:
+        say(f"warning: training without validation, because {error}")
+        return None
+    if dataset.name != VALIDATION_SET:
+        for path in dataset.files.values():
+            refuse_test_picture(path, read_picture(path).pixels)
+
+    def psnr() -> float:
+        evaluation = Evaluation([Runner(model, device)], [dataset], metrics=["psnr"])
+        return float(evaluation.run(Journal()).scores["psnr"].mean())
+
+    return psnr
+
+
+def _resumed(job: Job, identity: dict[str, object]) -> Checkpoint | None:
+    """The first rank's checkpoint, since machines need not share a disk."""
+    checkpoint = distributed.gather(load_checkpoint(job.out) if distributed.rank() == 0 else None)[0]
+    if checkpoint is None:
+        if clashing := [path for path in [*job.out.glob("*.safetensors"), job.out / LOG] if path.exists()]:
+            raise InputError(f"{clashing[0]}: is not from this run; train into another folder")
+    elif changed := [key for key, value in identity.items() if checkpoint.progress.job.get(key) != value]:
+        raise InputError(f"{job.out}: holds a run with another {changed[0]}; train into another folder")
+    return checkpoint
+
+
+def _prepare(stage: Stage, networks: dict[str, nn.Module], fixed: set[nn.Parameter]) -> None:
+    for name, network in networks.items():
+        network.train(name in stage.optimizers)
+        for parameter in network.parameters():
+            parameter.requires_grad_(name in stage.optimizers and parameter not in fixed)
+    if stage.freeze_norm:
+        for module in networks[GENERATOR].modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.eval()
+
+
+def _files(datasets: Sequence[Dataset]) -> list[Path]:
+    return [path for dataset in datasets for path in dataset.files.values()]
+
+
+def train(job: Job) -> Progress:
+    """Run the job, or the rest of it. Each finished stage leaves weights that `sisr eval` takes."""
+    source, device = trainable(job.method), find_device(job.device)
+    method, precision = source.method, job.precision or fastest_precision(device)
+    check_scale(source, job.scale)
+    switches, settings = split_switches(method, job)
+    stages = plan_stages(method, job, settings)
+    options = {**method.options, **switches}
+    generator = seeded(lambda: method.build(job.scale, **options), job.seed)
+    fixed = {parameter for parameter in generator.parameters() if not parameter.requires_grad}
+    if len(fixed) == len(list(generator.parameters())):
+        raise InputError(f"{job.method} has nothing to train")
+    init = _initial_weights(job.init, job.scale) if job.init else None
+    history = _warm_start(generator, init, job.scale) if init else []
+    model = Model(method, generator, ModelInfo(method=source.name, scale=job.scale, title=method.title))
+    Runner(model, device).check()
+    paired, unpaired = open_datasets(job.data), open_datasets(job.unpaired)
+
+    identity = {key: value for key, value in asdict(job).items() if key not in _FREE_TO_CHANGE}
+    identity |= {"method": source.reference, "init": init and sha256(init), "switches": switches | settings}
+    identity |= {"data": [d.sha256 for d in paired], "unpaired": [d.sha256 for d in unpaired]}
+    identity = json.loads(json.dumps(identity))
+    with ExitStack() as stack:
+        job.out.mkdir(parents=True, exist_ok=True)
+        if distributed.rank() == 0:
+            stack.enter_context(exclusive(job.out))
+        checkpoint = _resumed(job, identity) or Checkpoint(Progress(job=identity, finished=history))
+        state = checkpoint.progress
+        if state.stage == len(stages):
+            say(f"{job.out} is already finished.")
+            return state
+        if state.stage or state.step:
+            say(f"Resuming '{stages[state.stage].name}' at step {state.step}.")
+
+        scratch = stack.enter_context(TemporaryFile(dir=job.out))  # The system's own folder may be in RAM.
+        extra = Pictures(_files(unpaired), scratch) if unpaired else None
+        sampler = Sampler(method, job.scale, Pictures(_files(paired), scratch), extra, device)
+        validate = _validation(job, model, device)
+        loop = Loop(
+            job.out, checkpoint, sampler, precision, job.seed, validate, job.validate_every, job.save_every_s
+        )
+        layout = torch.channels_last if method.channels_last else torch.contiguous_format
+        checkpoint.restore_network(GENERATOR, generator)
+        loop.save()
+        for stage in stages[state.stage :]:
+            networks = {GENERATOR: generator}
+            for name, build in stage.networks.items():
+                networks[name] = seeded(build, job.seed + 1)
+                checkpoint.restore_network(name, networks[name])
+            for network in networks.values():
+                network.to(device, memory_format=layout)  # type: ignore[call-overload]
+            _prepare(stage, networks, fixed)
+            loop.run(stage, networks)
+            record = Training(
+                stage=stage.name,
+                recipe=job.recipe,
+                scale=job.scale,
+                data=" + ".join(dataset.name for dataset in [*paired, *unpaired]),
+                steps=stage.steps,
+                batch=stage.batch,
+                patch=stage.patch,
+                flops=stage.steps * state.flops_per_step,
+                seed=job.seed,
+                precision=precision,
+                optimizers={name: f"{spec.kind} {spec.rate:g}" for name, spec in stage.optimizers.items()},
+                settings=settings if stage.augment else {**settings, "augment": False},
+            )
+            state.finished.append(record)
+            if GENERATOR in stage.optimizers and distributed.rank() == 0:
+                header = WeightsHeader(
+                    method=str(source.reference), scale=job.scale, options=options, training=state.finished
+                )
+                for name in (f"{stage.name}.safetensors", RUN_WEIGHTS):
+                    write_weights(job.out / name, generator.state_dict(), header)
+            state.stage, state.step = state.stage + 1, 0
+            loop.save()
+            cost = f"{stage.steps} steps, {record.flops / 1e15:.3g} PFLOP"
+            say(f"{stage.name}: {cost}{loop.latest_validation()}")
+    return state
