@@ -1,8 +1,11 @@
 """VDSR, with the authors' weights and retrained."""
 
+from pathlib import Path
+
+from baselines.vdsr import recipe
 from baselines.vdsr.network import VDSR
 from baselines.vdsr.released import read
-from bench.method import Method, Released
+from bench.method import Method, Released, Trained
 
 RELEASED = Method(
     "VDSR",
@@ -17,4 +20,13 @@ RELEASED = Method(
         seen=("Set5",),
     ),
     options={"standardized": False},
+)
+
+RETRAINED = Method(
+    "VDSR (retrained)",
+    VDSR,
+    color="y",
+    input="bicubic",
+    weights=Trained(Path(__file__).parent / "weights"),
+    recipes={"fast": recipe.fast, "paper": recipe.paper},
 )

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from baselines.layers import add_detail, conv, standardize
+from baselines.layers import add_detail, conv, near_identity, standardize
 from baselines.options import check_counts, check_switches
 
 
@@ -14,7 +14,7 @@ class VDSR(nn.Module):
         check_counts(width=width)
         check_counts(2, depth=depth)
         check_switches(standardized=standardized)
-        hidden = [conv(width, width) for _ in range(depth - 2)]
+        hidden = [near_identity(width, gain=0.25) for _ in range(depth - 2)]
         self.layers = nn.ModuleList([conv(1, width), *hidden, conv(width, 1, gain=0)])
         self.standardized = standardized
         self.halo = depth

@@ -1,10 +1,22 @@
 """Adversarial losses, as means in float32. Equation numbers are the EGAN paper's."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from pkgutil import resolve_name
 
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+from bench.errors import InputError
+
+
+def named_discriminator(name: str, width: int) -> Callable[[], nn.Module]:
+    """The builder that `module:class` names. Its network gives one logit an image, shaped N."""
+    try:
+        return partial(resolve_name(name), width=width)
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        raise InputError(f"{name}: cannot import this discriminator ({error})") from error
 
 
 @contextmanager
