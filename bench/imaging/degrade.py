@@ -7,7 +7,7 @@ import numpy as np
 from bench.errors import InputError
 from bench.imaging.arrays import as_array, spans
 from bench.imaging.color import quantize
-from bench.imaging.filters import Filter, gaussian, mirrored
+from bench.imaging.filters import SeparableFilter, gaussian, mirrored
 from bench.imaging.resize import imresize, modcrop
 
 _KERNEL_SIZE = 21
@@ -34,7 +34,7 @@ def degrade(
 
 
 def _blurred(image: np.ndarray, sigma: float) -> np.ndarray:
-    smooth = Filter(gaussian(_KERNEL_SIZE, sigma))
+    smooth = SeparableFilter(gaussian(_KERNEL_SIZE, sigma))
     channels = np.atleast_3d(image)
     result = np.empty(channels.shape)
     for rows in spans(len(image), _STRIP_ROWS):

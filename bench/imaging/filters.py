@@ -1,47 +1,62 @@
-"""Float64 filtering as products with small banded matrices, which BLAS runs far faster than a tap loop."""
+"""Float64 filtering as products with small banded matrices, which BLAS runs far faster than a tap loop.
+
+A filter cross-correlates at every `step`-th place where its square kernel lies wholly inside the image.
+"""
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-_ACROSS, _DOWN = 16, 8  # outputs per product: more would multiply more zeros, fewer would starve BLAS
+_BLOCK = 8  # outputs per product: more would multiply more zeros, fewer would starve BLAS
 
 
-class Filter:
-    """Cross-correlation with a square kernel, wherever it lies wholly inside, at every `step`-th sample."""
+class SeparableFilter:
+    """The same taps down and across, for float64 arrays shaped H×W or N×H×W."""
+
+    def __init__(self, taps: np.ndarray, step: int = 1) -> None:
+        self.size, self.step = len(taps), step
+        self._band = _band(taps, step)
+
+    def __call__(self, planes: np.ndarray) -> np.ndarray:
+        *batch, height, width = planes.shape
+        rows, columns = ((side - self.size) // self.step + 1 for side in (height, width))
+        halfway, result = np.empty((*batch, rows, width)), np.empty((*batch, rows, columns))
+        _slide(self._band, self.step, planes, halfway)
+        _slide(self._band, self.step, halfway.reshape(-1, width).T, result.reshape(-1, columns).T)
+        return result
+
+
+class SymmetricFilter:
+    """A kernel of odd size whose right half mirrors its left, or minus its left, for an H×W float64 array."""
 
     def __init__(self, kernel: np.ndarray, step: int = 1) -> None:
         self.size, self.step = len(kernel), step
-        # Any kernel is a sum of separable ones, as many as its rank; symmetry keeps that small.
-        columns, gains, rows = np.linalg.svd(kernel)
-        self._rank = int(np.sum(gains > 1e-14 * gains[0]))
-        self._across = [self._band(taps, _ACROSS) for taps in (gains[:, None] * rows)[: self._rank]]
-        down = [self._band(taps, _DOWN) for taps in columns.T[: self._rank]]
-        self._down = np.stack(down, axis=-1).reshape(_DOWN, -1)
+        even = np.array_equal(kernel, kernel[:, ::-1])
+        if not even and not np.array_equal(kernel, -kernel[:, ::-1]):
+            raise ValueError("the kernel is not symmetric from left to right")
+        self._fold = np.add if even else np.subtract
+        half = kernel[:, : self.size // 2 + even].astype(np.float64)
+        half[:, self.size // 2 :] /= 2  # the middle column is folded onto itself
+        self._terms = half.shape[1]
+        self._band = _band(half.ravel(), step * self._terms)
 
-    def __call__(self, planes: np.ndarray) -> np.ndarray:
-        """Filter the last two axes of a contiguous float64 array."""
-        *batch, height, width = planes.shape
-        rows, columns = ((side - self.size) // self.step + 1 for side in (height, width))
-        lines = planes.reshape(-1, width)
-        terms = np.empty((len(lines), self._rank, columns))
-        for term, band in enumerate(self._across):
-            _slide(band, self.step, lines.T[None], terms[:, term].T[None])
+    def __call__(self, plane: np.ndarray) -> np.ndarray:
+        rows, columns = ((side - self.size) // self.step + 1 for side in plane.shape)
+        shifted = [plane[:, tap :: self.step][:, :columns] for tap in range(self.size)]
+        folded = np.empty((len(plane), self._terms, columns))
+        with np.errstate():  # which restores the buffer size
+            np.setbufsize(128)  # NumPy would copy rows shorter than its buffer there and back
+            for term in range(self._terms):
+                self._fold(shifted[term], shifted[-1 - term], out=folded[:, term])
         # With the terms' rows interleaved, one product filters each downwards and adds them up.
-        result = np.empty((len(lines) // height, rows, columns))
-        _slide(self._down, self.step * self._rank, terms.reshape(len(result), -1, columns), result)
-        return result.reshape(*batch, rows, columns)
-
-    def _band(self, taps: np.ndarray, outputs: int) -> np.ndarray:
-        band = np.zeros((outputs, (outputs - 1) * self.step + self.size))
-        for output in range(outputs):
-            band[output, output * self.step :][: self.size] = taps
-        return band
+        result = np.empty((rows, columns))
+        _slide(self._band, self.step * self._terms, folded.reshape(-1, columns), result)
+        return result
 
 
 def gaussian(size: int, sigma: float) -> np.ndarray:
-    """A size×size Gaussian kernel that sums to 1."""
+    """The taps of a Gaussian, summing to 1."""
     taps = np.exp(-0.5 * ((np.arange(size) - size // 2) / sigma) ** 2)
-    return np.outer(taps, taps) / taps.sum() ** 2
+    return taps / taps.sum()
 
 
 def mirrored(plane: np.ndarray, rows: slice, margin: int) -> np.ndarray:
@@ -61,20 +76,22 @@ def _mirror(indices: np.ndarray, length: int) -> np.ndarray:
     return np.minimum(indices % period, -indices % period)
 
 
+def _band(taps: np.ndarray, step: int) -> np.ndarray:
+    band = np.zeros((_BLOCK, (_BLOCK - 1) * step + len(taps)))
+    for output in range(_BLOCK):
+        band[output, output * step :][: len(taps)] = taps
+    return band
+
+
 def _slide(band: np.ndarray, step: int, source: np.ndarray, target: np.ndarray) -> None:
-    """Multiply each matrix of `source` by `band` continued along its diagonal, into `target`."""
-    outputs, inputs = band.shape
-    whole, rest = divmod(target.shape[1], outputs)
+    """`target = band @ source`, with the band continued along its diagonal."""
+    *batch, rows, columns = target.shape
+    whole, rest = divmod(rows, _BLOCK)
     if whole:
-        windows = _windows(source, whole, inputs, outputs * step)
-        np.matmul(band, windows, out=_windows(target, whole, outputs, outputs))
+        *outer, row, column = source.strides
+        shape, strides = (*batch, whole, band.shape[1], columns), (*outer, _BLOCK * step * row, row, column)
+        blocks = target[..., : rows - rest, :].reshape(*batch, whole, _BLOCK, columns)
+        np.matmul(band, as_strided(source, shape, strides), out=blocks)
     if rest:
-        corner = band[:rest, : inputs - (outputs - rest) * step]
-        np.matmul(corner, source[:, whole * outputs * step :][:, : corner.shape[1]], out=target[:, -rest:])
-
-
-def _windows(matrices: np.ndarray, count: int, rows: int, step: int) -> np.ndarray:
-    batch, row, column = matrices.strides
-    return as_strided(
-        matrices, (len(matrices), count, rows, matrices.shape[2]), (batch, step * row, row, column)
-    )
+        start, length = (rows - rest) * step, band.shape[1] - (_BLOCK - rest) * step
+        np.matmul(band[:rest, :length], source[..., start : start + length, :], out=target[..., -rest:, :])

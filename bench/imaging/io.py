@@ -91,6 +91,8 @@ def read_picture(path: Path) -> Picture:
         if image.format == "TIFF":
             _check_tiff(path, image)
         channels = _decode_16(path, image) if _is_deep(image) else _decode_8(image, profile)
+        if image.mode in ("CMYK", "LAB"):  # now sRGB, whatever the file's profile says
+            profile = None
     channels = _upright(np.atleast_3d(channels), orientation)
     count = channels.shape[2]
     pixels = np.require(channels[..., :3] if count >= 3 else channels[..., 0], requirements="CW")

@@ -8,21 +8,22 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from bench.imaging.arrays import spans
-from bench.imaging.filters import Filter
+from bench.imaging.filters import SeparableFilter
 from bench.metrics.inputs import Undefined, checked_pair, require_side
 from bench.metrics.pyramid import Strip, subbands
 
 _MIN_SIDE = 72
-_WINDOWS = tuple(Filter(np.ones((side, side)), step=3) for side in (17, 9, 5, 3))  # a level's sums, per block
+_WINDOWS = tuple(
+    SeparableFilter(np.ones(side), step=3) for side in (17, 9, 5, 3)
+)  # a level's sums, per block
 _MARGINS = 3, 2, 1, 1  # blocks that are not scored at each edge of a level
 _HALOS = tuple(max(2, window.size // 2 - 1) for window in _WINDOWS)  # for a 3×3 patch and for a window
 _TOLERANCE, _NOISE_FLOOR = 1e-15, 1e-10
 _KEPT_PIXELS = (
     8_000_000  # a larger reference is filtered again for each use: keeping it costs 32 bytes a pixel
 )
-_PATCHES = 1 << 13  # gathered at a time, to stay in the processor's cache
 
 
 def ifc(reference: Any, distorted: Any) -> float:
@@ -87,19 +88,37 @@ class SourceModel:
 
 def _covariances(strips: Iterable[Strip]) -> np.ndarray:
     """The 9×9 covariance of all the overlapping 3×3 patches of each subband."""
-    moments = np.zeros((len(_WINDOWS), 2, 10, 10))  # a tenth value of 1 gathers the sums and the count
+    moments = np.zeros((len(_WINDOWS), 2, 10, 10))
     for strip in strips:
         x = strip.take(strip.rows.start, min(strip.rows.stop + 2, strip.height))
-        width = x.shape[1] - 2
-        for rows in spans(len(x) - 2, max(1, _PATCHES // width)):
-            patches = np.empty((10, rows.stop - rows.start, width))
-            patches[9] = 1
-            for index, (down, across) in enumerate(np.ndindex(3, 3)):
-                patches[index] = x[rows.start + down : rows.stop + down, across : across + width]
-            vectors = patches.reshape(10, -1)
-            moments[strip.level, strip.orientation] += vectors @ vectors.T
+        if len(x) >= 3:
+            moments[strip.level, strip.orientation] += _patch_moments(x)
     moments = moments / moments[..., 9:, 9:]
     return moments[..., :9, :9] - moments[..., :9, 9:] * moments[..., 9:, :9]
+
+
+def _patch_moments(x: np.ndarray) -> np.ndarray:
+    """The sum of u u' over the 3×3 patches u of x, each with a tenth value of 1 for the sums and the count.
+
+    Over a zero-padded x it is the autocorrelation, which has only 13 distinct lags. The patches that
+    touch the padding are then taken out.
+    """
+    height, width = x.shape
+    padded = np.zeros((height + 4, width + 4))
+    padded[2:-2, 2:-2] = x
+    flat = padded.ravel()
+    offsets = (np.arange(3)[:, None] * (width + 4) + np.arange(3)).ravel()
+    lags = np.abs(offsets[:, None] - offsets).tolist()
+    correlation = {lag: flat[lag:] @ flat[: len(flat) - lag] for lag in set().union(*lags)}
+    moments = np.full((10, 10), flat.sum())
+    moments[:9, :9] = [[correlation[lag] for lag in row] for row in lags]
+    moments[9, 9] = (height + 2) * (width + 2)
+
+    patches = sliding_window_view(padded, (3, 3))
+    sides = patches[:2], patches[-2:], patches[2:-2, :2], patches[2:-2, -2:]
+    frame = np.ones((4 * (height + width), 10))
+    np.concatenate([side.reshape(-1, 9) for side in sides], out=frame[:, :9])
+    return moments - frame.T @ frame
 
 
 def _scored(strips: Iterable[Strip]) -> Iterator[tuple[Strip, np.ndarray]]:
@@ -111,7 +130,7 @@ def _scored(strips: Iterable[Strip]) -> Iterator[tuple[Strip, np.ndarray]]:
             yield strip, strip.take(start - reach, stop + reach)[:, edge - reach : reach - edge]
 
 
-def _information(source: _Blocks, y: np.ndarray, window: Filter) -> float:
+def _information(source: _Blocks, y: np.ndarray, window: SeparableFilter) -> float:
     """Fit y = g x + noise around each block, and add up the bits that pass through those channels."""
     count = window.size**2
     sums = window(y)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.imaging.arrays import spans
-from bench.imaging.filters import Filter, mirrored
+from bench.imaging.filters import SymmetricFilter, mirrored
 
 _TAPS = json.loads(Path(__file__).with_name("sp5_filters.json").read_bytes())["filters"]
-_FIRST = Filter(np.array(_TAPS["lo0"]))
-_HALVE = Filter(np.array(_TAPS["lo"]), step=2)
-_BANDS = Filter(np.array(_TAPS["band0"])), Filter(np.array(_TAPS["band3"]))
+_FIRST = SymmetricFilter(np.array(_TAPS["lo0"]))
+_HALVE = SymmetricFilter(np.array(_TAPS["lo"]), step=2)
+_BANDS = SymmetricFilter(np.array(_TAPS["band0"])), SymmetricFilter(np.array(_TAPS["band3"]))
 _STRIP_ROWS = 192  # a multiple of 6, so that neither the halving nor a 3×3 block straddles two strips
 
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from bench.imaging.arrays import spans
-from bench.imaging.filters import Filter, gaussian
+from bench.imaging.filters import SeparableFilter, gaussian
 from bench.metrics.inputs import checked_pair, require_side
 
-_WINDOW = Filter(gaussian(11, 1.5))
+_WINDOW = SeparableFilter(gaussian(11, 1.5))
 _C1, _C2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
-_TILE = 64, 256  # windows down and across whose working arrays stay in the processor's cache
+_TILE = 128, 256  # windows down and across whose working arrays stay in the processor's cache
 
 
 def ssim(reference: Any, distorted: Any) -> float:
