@@ -5,9 +5,15 @@ from dataclasses import replace
 
 from torch import Tensor
 
-from bench.recipe import GENERATOR, Objective, Optimizer, Stage, constant, regression
+from bench.recipe import GENERATOR, Objective, Optimizer, Stage, constant, fast_stage, regression
 
 DISCRIMINATOR, VGG = "discriminator", "vgg"
+
+
+def fast_over(pixels: float) -> Stage:
+    """The `fast` stage, long enough to see this many LR pixels: a budget that outlasts a change of batch."""
+    stage = fast_stage(1)
+    return replace(stage, steps=int(round(pixels / (stage.batch * stage.patch**2), -3)))
 
 
 def resized(stage: Stage, scale: int, *, batch: int, hr_patch: int) -> Stage:

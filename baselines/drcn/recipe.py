@@ -31,10 +31,10 @@ def supervised(loss: Callable[[Tensor, Tensor], Tensor], alpha: float) -> Object
 
 def fast(scale: int, *, alpha: float = 0.25) -> list[Stage]:
     """About 0.3 PFLOP for 64 filters."""
-    stage = fast_stage(1_500, supervised(charbonnier, alpha))
+    stage = fast_stage(2_200, supervised(charbonnier, alpha))
     # A step on the shared kernel compounds over the recursions, and no norm absorbs it.
     gentler = replace(stage.optimizers[GENERATOR], rate=stage.optimizers[GENERATOR].rate / 3)
-    return [resized(replace(stage, optimizers={GENERATOR: gentler}), scale, batch=12, hr_patch=48)]
+    return [resized(replace(stage, optimizers={GENERATOR: gentler}), scale, batch=8, hr_patch=48)]
 
 
 def paper(scale: int, *, alpha: float = 0.5) -> list[Stage]:

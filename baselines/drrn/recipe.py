@@ -6,7 +6,7 @@ from bench.recipe import Optimizer, Stage, fast_stage, stepped
 
 def fast(scale: int) -> list[Stage]:
     """About 0.3 PFLOP for B1U9."""
-    return [resized(fast_stage(1_200), scale, batch=12, hr_patch=36)]
+    return [resized(fast_stage(1_800), scale, batch=8, hr_patch=36)]
 
 
 def paper(scale: int) -> list[Stage]:

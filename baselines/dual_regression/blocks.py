@@ -63,10 +63,10 @@ class Upsample(nn.Module):
 
     def merged(self) -> tuple[Tensor, Tensor]:
         matrix = self.project.weight.flatten(1)
-        weight, bias = self.expand.weight, self.expand.get_parameter("bias")
+        kernels, offsets = self.expand.weight, self.expand.get_parameter("bias")
         with torch.autocast(matrix.device.type, enabled=False):
-            weight = (matrix @ weight.reshape(matrix.shape[1], -1)).view(-1, *weight.shape[1:])
-            bias = matrix @ bias.view(matrix.shape[1], -1) + self.project.get_parameter("bias")[:, None]
+            weight = (matrix @ kernels.reshape(matrix.shape[1], -1)).view(-1, *kernels.shape[1:])
+            bias = matrix @ offsets.view(matrix.shape[1], -1) + self.project.get_parameter("bias")[:, None]
         return weight, bias.flatten()
 
     def forward(self, features: Tensor) -> Tensor:

@@ -11,10 +11,10 @@ from baselines.dual_regression.capsules import CapsuleDiscriminator
 from baselines.dual_regression.dual import BicubicDual, DualNets
 from baselines.dual_regression.losses import CONTESTS, DUAL, AdversarialObjective, DualObjective
 from baselines.options import check_choice, check_counts, check_weights
-from baselines.stages import DISCRIMINATOR, VGG, discriminator_alone, resized
+from baselines.stages import DISCRIMINATOR, VGG, discriminator_alone, fast_over, resized
 from bench.losses.perceptual import VGG19, VGGFeatures
 from bench.losses.pixel import charbonnier, l1, mse
-from bench.recipe import FAST, GENERATOR, Optimizer, Stage, fast_stage, regression, stepped
+from bench.recipe import FAST, GENERATOR, Optimizer, Stage, regression, stepped
 
 PIXEL_LOSSES = {"l1": l1, "mse": mse, "charbonnier": charbonnier}
 PixelLoss = Literal["l1", "mse", "charbonnier"]
@@ -37,7 +37,8 @@ def _paper(steps: int, batch: int, optimizer: Optimizer) -> Preset:
     return Preset(pretrain, 10_000, Optimizer("adam", 1e-5))
 
 
-QUICK = Preset(fast_stage(12_000), 1_000, replace(FAST, rate=FAST.rate / 10))
+QUICK = Preset(fast_over(2e8), 1_000, replace(FAST, rate=FAST.rate / 10))
+"""About 1.8 PFLOP at x4."""
 
 RECIPE_1 = _paper(200_000, 18, Optimizer("adam", 1e-4, stepped(0.2, 30 / 200, 50 / 200, 80 / 200)))
 """200 epochs, with the rate cut to a fifth after 30, 50 and 80. Ours: an epoch is 1,000 steps."""
@@ -75,8 +76,8 @@ def _regression(
 
 
 def _optimizers(primal: Optimizer, dual_learns: bool) -> dict[str, Optimizer]:
-    dual = {DUAL: replace(primal, rate=min(primal.rate, DUAL_RATE))} if dual_learns else {}
-    return {GENERATOR: primal} | dual
+    dual = Optimizer("adam", min(primal.rate, DUAL_RATE), primal.schedule)
+    return {GENERATOR: primal, DUAL: dual} if dual_learns else {GENERATOR: primal}
 
 
 def _gan(
@@ -117,7 +118,8 @@ def _gan(
     )
     pretrain = stages[0]
 
-    networks = {**pretrain.networks, DISCRIMINATOR: partial(CapsuleDiscriminator, discriminator_width)}
+    networks = dict(pretrain.networks)
+    networks[DISCRIMINATOR] = partial(CapsuleDiscriminator, discriminator_width)
     if perceptual_weight:
         networks[VGG] = partial(VGGFeatures, vgg)
     schedule = preset.adapt.schedule

@@ -7,9 +7,9 @@ from torch import Tensor, nn
 
 from baselines.layers import LINEAR, conv, restore, standardize, subpixel
 from baselines.options import check_counts
-from baselines.stages import sgd_stage
+from baselines.stages import fast_over, sgd_stage
 from bench.method import Method, Trained
-from bench.recipe import Optimizer, Stage, fast_stage, stepped
+from bench.recipe import Optimizer, Stage, stepped
 
 
 class ESPCN(nn.Sequential):
@@ -30,7 +30,8 @@ class ESPCN(nn.Sequential):
 
 
 def fast(scale: int) -> list[Stage]:
-    return [fast_stage(20_000)]
+    """About 0.03 PFLOP at x4. So small a network spends most of a step outside its convolutions."""
+    return [fast_over(2e8)]
 
 
 def paper(scale: int) -> list[Stage]:

@@ -13,7 +13,7 @@ RELEASED = Method(
     color="y",
     input="bicubic",
     weights=Released("weights/srcnn/x{scale}.mat", read, "the authors' 9-5-5 model", "ImageNet"),
-    options={"standardized": False},
+    options={"standardized": False, "padding": "replicate"},
 )
 
 RETRAINED = Method(

@@ -1,23 +1,37 @@
 """SRCNN (Dong et al. 2016): patch extraction, non-linear mapping and reconstruction, 9-5-5."""
 
+from typing import Literal
+
 import torch
 from torch import Tensor, nn
 
 from baselines.layers import INPUT_GAIN, conv, restore, standardize
-from baselines.options import check_counts, check_switches
+from baselines.options import check_choice, check_counts, check_switches
 
 
 class SRCNN(nn.Module):
-    """Layers beyond the third are 3x3 mapping layers. `standardized` centres and scales the image."""
+    """Layers beyond the third are 3x3 mapping layers. `standardized` centres and scales the image.
 
-    def __init__(self, scale: int, *, width: int = 64, depth: int = 3, standardized: bool = True) -> None:
+    The authors' weights expect `replicate` padding, whose backward pass doubles the cost of a step on a CPU.
+    """
+
+    def __init__(
+        self,
+        scale: int,
+        *,
+        width: int = 64,
+        depth: int = 3,
+        standardized: bool = True,
+        padding: Literal["zeros", "replicate"] = "zeros",
+    ) -> None:
         super().__init__()
         check_counts(2, width=width)
         check_counts(3, depth=depth)
         check_switches(standardized=standardized)
+        check_choice("padding", padding, ("zeros", "replicate"))
         half = width // 2
         shapes = [(1, width, 9), (width, half, 5), *[(half, half, 3)] * (depth - 3), (half, 1, 5)]
-        layers = [conv(*shape, padding="replicate") for shape in shapes]
+        layers = [conv(*shape, padding=padding) for shape in shapes]
         _start_as_identity(layers, offset=INPUT_GAIN / 2 if standardized else 0.0)
         self.layers = nn.ModuleList(layers)
         self.standardized = standardized

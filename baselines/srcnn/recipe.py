@@ -6,7 +6,7 @@ from bench.recipe import Optimizer, Stage, fast_stage
 
 def fast(scale: int) -> list[Stage]:
     """About 0.3 PFLOP."""
-    return [resized(fast_stage(10_000), scale, batch=16, hr_patch=72)]
+    return [resized(fast_stage(20_000), scale, batch=8, hr_patch=72)]
 
 
 def paper(scale: int) -> list[Stage]:

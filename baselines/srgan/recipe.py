@@ -6,17 +6,18 @@ from typing import Literal
 
 from baselines.options import check_choice, check_counts, check_switches, check_weights
 from baselines.srgan.losses import AdversarialObjective, discriminator_objective
-from baselines.stages import DISCRIMINATOR, VGG, discriminator_alone, resized
+from baselines.stages import DISCRIMINATOR, VGG, discriminator_alone, fast_over, resized
 from bench.losses.adversarial import named_discriminator
 from bench.losses.perceptual import VGG19, VGGFeatures
 from bench.losses.pixel import l1, mse
-from bench.recipe import GENERATOR, Optimizer, Schedule, Stage, fast_stage, linear_decay, regression, stepped
+from bench.recipe import GENERATOR, Optimizer, Schedule, Stage, linear_decay, regression, stepped
 
 DISTANCES = {"l1": l1, "mse": mse}
 
 
 def fast(scale: int) -> list[Stage]:
-    return [fast_stage(6_000)]
+    """About 1.3 PFLOP at x4."""
+    return [fast_over(1e8)]
 
 
 def paper(scale: int) -> list[Stage]:

@@ -6,7 +6,7 @@ from bench.recipe import Optimizer, Stage, fast_stage, stepped
 
 def fast(scale: int) -> list[Stage]:
     """About 0.3 PFLOP."""
-    return [resized(fast_stage(2_000), scale, batch=16, hr_patch=48)]
+    return [resized(fast_stage(4_000), scale, batch=8, hr_patch=48)]
 
 
 def paper(scale: int) -> list[Stage]:
