@@ -20,13 +20,9 @@ def quantize(x: np.ndarray, dtype: type[np.unsignedinteger] = np.uint8) -> np.nd
     if x.dtype == dtype:
         return x
     result = np.empty_like(x, dtype=dtype)
-    top = np.iinfo(dtype).max
-    flags = ["external_loop", "buffered", "zerosize_ok"]
-    with np.nditer(
-        [x, result], flags, [["readonly"], ["writeonly"]], [np.float64, dtype], casting="same_kind"
-    ) as parts:
-        for source, target in parts:
-            target[...] = (source + 0.5).clip(0, top)
+    source, target = np.atleast_1d(*((x.T, result.T) if x.flags.f_contiguous else (x, result)))
+    for strip in strips(source):
+        target[strip] = np.add(source[strip], 0.5, dtype=np.float64).clip(0, np.iinfo(dtype).max)
     return result
 
 

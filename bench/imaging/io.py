@@ -95,7 +95,7 @@ def read_picture(path: Path) -> Picture:
             profile = None
     channels = _upright(np.atleast_3d(channels), orientation)
     count = channels.shape[2]
-    pixels = np.require(channels[..., :3] if count >= 3 else channels[..., 0], requirements="CW")
+    pixels = np.require(channels[..., :3] if count >= 3 else channels[..., 0], requirements=("C", "W"))
     alpha = channels[..., -1].copy() if count in (2, 4) else None
     return Picture(pixels, alpha, _fitting(profile, pixels))
 
@@ -175,7 +175,7 @@ def _orientation(image: Image.Image) -> int:
         return 1
     try:
         # PNG's own getexif decodes the whole picture, in case a tag follows the pixels.
-        orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+        orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
     except (SyntaxError, ValueError, struct.error):  # viewers show a picture with broken EXIF as stored
         return 1
     return orientation if orientation in range(1, 9) else 1

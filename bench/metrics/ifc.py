@@ -76,7 +76,7 @@ class SourceModel:
         for strip, x in _scored(strips):
             window, band = _WINDOWS[strip.level], (strip.level, strip.orientation)
             sums = window(x)
-            energy = window(x * x) - sums * sums / window.size**2
+            energy = window(x * x) - sums * (sums / window.size**2)
             rows, columns = sums.shape
             inset = window.size // 2 - 1
             centres = x[inset : inset + 3 * rows, inset : inset + 3 * columns]
@@ -122,20 +122,21 @@ def _patch_moments(x: np.ndarray) -> np.ndarray:
 
 
 def _scored(strips: Iterable[Strip]) -> Iterator[tuple[Strip, np.ndarray]]:
-    """Each strip that has scored blocks, with the coefficients under those blocks' windows."""
+    """Each strip that has scored blocks, with a contiguous copy of the coefficients under their windows."""
     for strip in strips:
         edge, reach = 3 * _MARGINS[strip.level], _WINDOWS[strip.level].size // 2 - 1
         start, stop = max(strip.rows.start, edge), min(strip.rows.stop, strip.height - edge)
         if start < stop:
-            yield strip, strip.take(start - reach, stop + reach)[:, edge - reach : reach - edge]
+            yield strip, strip.take(start - reach, stop + reach)[:, edge - reach : reach - edge].copy()
 
 
 def _information(source: _Blocks, y: np.ndarray, window: SeparableFilter) -> float:
     """Fit y = g x + noise around each block, and add up the bits that pass through those channels."""
     count = window.size**2
     sums = window(y)
-    energy = window(y * y) - sums * sums / count
-    cross = window(source.x * y) - source.sums * sums / count
+    means = sums / count
+    cross = window(source.x * y) - source.sums * means
+    energy = window(y * y) - sums * means
     gain = cross / (np.maximum(source.energy, 0) + _TOLERANCE)
     gain *= (source.energy >= _TOLERANCE) & (energy >= _TOLERANCE) & (gain > 0)
     noise = np.maximum((energy - gain * cross) / count, _TOLERANCE)

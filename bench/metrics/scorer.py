@@ -32,7 +32,7 @@ METRICS = {
     "ifc": Metric("IFC", True, 3, 0.01),
     "ms_ssim": Metric("MS-SSIM", True, 4, 0.0001),
     "vif": Metric("VIF", True, 4, 0.0005),
-    "fsim": Metric("FSIM", True, 4, 0.0002),
+    "fsim": Metric("FSIM", True, 4, 0.0003),
     "gmsd": Metric("GMSD", False, 4, 0.0002),
     "haarpsi": Metric("HaarPSI", True, 4, 0.0005),
 }

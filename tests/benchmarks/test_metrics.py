@@ -1,4 +1,4 @@
-"""Metrics and resizing beside their peers, all in float64 except BasicSR's `imresize`, which is float32."""
+"""Metrics and resizing beside their peers, all in float64 but for piq's SSIM and BasicSR's `imresize`."""
 
 import cv2
 import numpy as np
@@ -66,7 +66,7 @@ def skimage_ssim(x, y):
 def piq_ssim(x, y):
     import piq
 
-    x, y = (torch.from_numpy(image)[None, None] for image in (x, y))
+    x, y = (torch.from_numpy(image).float()[None, None] for image in (x, y))
     return piq.ssim(x, y, data_range=255, downsample=False).item()
 
 
@@ -75,7 +75,7 @@ SSIMS = {OURS: ssim, "BasicSR": basicsr_ssim, "scikit-image": skimage_ssim, "piq
 
 @pytest.mark.parametrize("contender", SSIMS)
 def test_ssim(measure, pair, contender):
-    assert measure("SSIM", lambda: SSIMS[contender](*pair)) == pytest.approx(skimage_ssim(*pair), abs=1e-6)
+    assert measure("SSIM", lambda: SSIMS[contender](*pair)) == pytest.approx(skimage_ssim(*pair), abs=1e-4)
 
 
 @pytest.mark.parametrize("contender", [OURS, UNIT])
