@@ -30,12 +30,14 @@ class _PReLU(torch.autograd.Function):
 
 
 class PReLU(nn.PReLU):
-    """Per-channel PReLU on N×C×H×W. On a CPU, torch's own backward pass costs as much as a convolution."""
+    """PReLU on N×C×H×W, its slopes repeated to fill C.
+
+    On a CPU, torch's own backward pass costs as much as a convolution.
+    """
 
     def forward(self, x: Tensor) -> Tensor:
-        if x.is_cpu and x.requires_grad and self.num_parameters == x.shape[1]:
-            return _PReLU.apply(x, self.weight)
-        return super().forward(x)
+        slope = self.weight.repeat(x.shape[1] // self.num_parameters)
+        return _PReLU.apply(x, slope) if x.is_cpu and x.requires_grad else F.prelu(x, slope)
 
 
 def with_parameters(conv: nn.Conv2d, weight: Tensor, bias: Tensor) -> nn.Conv2d:
@@ -47,16 +49,22 @@ def with_parameters(conv: nn.Conv2d, weight: Tensor, bias: Tensor) -> nn.Conv2d:
 
 
 def fold_norm(conv: nn.Conv2d, norm: nn.BatchNorm2d) -> nn.Conv2d:
-    """One convolution for `conv` then `norm`, even with a pixel shuffle between them."""
+    """One convolution for `conv` then `norm`, whose channels repeat if `conv` has several phases."""
     assert norm.running_var is not None
     assert norm.running_mean is not None
     phases = conv.out_channels // norm.num_features
     gain = norm.weight / (norm.running_var + norm.eps).sqrt()
-    bias = (norm.bias - gain * norm.running_mean).repeat_interleave(phases)
-    gain = gain.repeat_interleave(phases)
+    bias = (norm.bias - gain * norm.running_mean).repeat(phases)
+    gain = gain.repeat(phases)
     if conv.bias is not None:
         bias = bias + gain * conv.bias
     return with_parameters(conv, conv.weight * gain[:, None, None, None], bias)
+
+
+def copy_of(network: nn.Module) -> nn.Module:
+    """`deepcopy` alone refuses the derived weights that `weight_norm` leaves on a module."""
+    held = (x for module in network.modules() for x in vars(module).values() if isinstance(x, Tensor))
+    return deepcopy(network, {id(x): x.detach().clone() for x in held if not x.is_leaf})
 
 
 def fold(network: nn.Module) -> nn.Module:
@@ -70,4 +78,4 @@ def fold(network: nn.Module) -> nn.Module:
         return module
 
     with torch.no_grad():
-        return visit(deepcopy(network).eval()).eval().requires_grad_(False)
+        return visit(copy_of(network).eval()).eval().requires_grad_(False)

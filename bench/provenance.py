@@ -20,8 +20,8 @@ class Training(BaseModel):
     precision: str
     optimizers: dict[str, str] = {}
     """The kind and peak rate, by network."""
-    settings: dict[str, Any] = {}
-    """The recipe's switches that were not at their defaults."""
+    job: dict[str, Any] = {}
+    """The arguments of the `sisr train` run that held this stage, from which it can be repeated."""
 
 
 class WeightsHeader(BaseModel):

@@ -68,7 +68,7 @@ class Optimizer:
     """The largest norm that the network's gradient may have."""
 
 
-FAST = Optimizer("muon", 1.5e-3, linear_decay, weight_decay=0.1)
+FAST = Optimizer("muon", 1.2e-3, linear_decay, weight_decay=0.1)
 
 
 @dataclass(frozen=True)

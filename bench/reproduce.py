@@ -1,7 +1,6 @@
 """The main job: measure afresh, check against the record, and write every table."""
 
 from collections.abc import Sequence
-from functools import reduce
 from pathlib import Path
 
 import torch
@@ -11,16 +10,18 @@ from bench.catalog import CATALOG
 from bench.check import Verdict, agree
 from bench.console import say
 from bench.data.datasets import SAMPLES, TEST_SETS, Dataset, open_dataset, open_datasets
-from bench.errors import UnavailableError
+from bench.errors import InputError, UnavailableError
 from bench.evaluation import Evaluation
 from bench.imaging.io import read_size
 from bench.inference.device import find_device
 from bench.inference.run import Runner
-from bench.inference.timing import macs_per_pixel, seconds, time_models
+from bench.inference.timing import macs_per_pixel, state_cost, time_models
 from bench.journal import resumable
 from bench.loading import Source, find_method, has_weights, load_model
 from bench.report import write_report
+from bench.report.rows import cells_of, name_of
 from bench.results import RECORD, Results
+from bench.training.repeat import attained, retrained
 
 SCALES = (2, 3, 4)
 TIMED_SCALE = 4
@@ -42,20 +43,6 @@ def _runners(sources: Sequence[Source], device: torch.device) -> list[Runner]:
     return runners
 
 
-def _gflops(device: torch.device) -> float:
-    x, kernel = torch.ones(1, 64, 256, 256, device=device), torch.ones(64, 64, 3, 3, device=device)
-    x = x.contiguous(memory_format=torch.channels_last)
-    best = min(seconds(lambda: torch.conv2d(x, kernel, padding=1), device) for _ in range(3))
-    return 2 * kernel.numel() * 256**2 / best / 1e9
-
-
-def state_cost(flops: float, what: str, device: torch.device) -> None:
-    rate = _gflops(device) * distributed.size()
-    minutes = flops / rate / 1e9 / 60
-    span = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{max(1, round(minutes))} min"
-    say(f"{what}: {flops / 1e15:.2f} PFLOP, about {span} at this machine's {rate:.0f} GFLOP/s in float32.")
-
-
 def _evaluation_flops(runners: Sequence[Runner], datasets: Sequence[Dataset]) -> float:
     pixels = sum(h * w for dataset in datasets for h, w in map(read_size, dataset.files.values()))
     return sum(2 * macs_per_pixel(runner) * pixels / runner.scale**2 for runner in runners)
@@ -65,16 +52,27 @@ def reproduce(
     out: Path,
     *,
     full: bool = False,
+    retrain: bool = False,
     methods: Sequence[str] = (),
     device: str | None = None,
+    strict: bool = False,
     update_record: bool = False,
 ) -> Verdict:
-    """Set5, or with `full` every cell. With no data and no network, the shipped models on `samples`."""
-    where = find_device(device)
-    sources = [find_method(name) for name in methods or CATALOG]
+    """Set5, or with `full` every cell. With no data and no network, the shipped models on `samples`.
+
+    `strict` is for CI: nothing is timed, and a row that could not be checked is a failure.
+    """
+    where, record = find_device(device), results.load(RECORD)
+    if unknown := [name for name in methods if name.lower() not in CATALOG]:
+        raise InputError(f"--method {unknown[0]}: not in `sisr list`; score your own with `sisr eval`")
+    if out.resolve() == RECORD.resolve() or (retrain and update_record):
+        raise InputError(f"{RECORD}: only --update-record, without --retrain, may change the record")
+    sources = [find_method(name) for name in dict.fromkeys(map(str.lower, methods or CATALOG))]
     try:
         datasets = open_datasets(TEST_SETS if full else TEST_SETS[:1])
     except UnavailableError as error:
+        if strict or retrain:
+            raise
         say(f"{error}.\nMeasuring the shipped models on '{SAMPLES}' instead; every other cell is recorded.")
         datasets = [open_dataset(SAMPLES)]
         sources = [source for source in sources if not source.downloads]
@@ -83,19 +81,33 @@ def reproduce(
         raise UnavailableError(f"nothing to measure: no weights for {', '.join(methods)}")
     state_cost(_evaluation_flops(runners, datasets), f"Scoring {len(runners)} models", where)
 
-    record = results.load(RECORD)
-    with resumable(out, ("reproduce", full)) as journal:
+    with resumable(out, ("reproduce", full, retrain)) as journal:
         rows.existing(out, record.provenance.protocol)
-        parts = [Evaluation(runners, datasets).run(journal)]
-        verdict = agree(parts[0], record)
+        if retrain:
+            runners = retrained(runners, out / "training")
+        measured = Evaluation(runners, datasets).run(journal)
+        # Retrained weights cannot equal the shipped ones; their means must be attained.
+        verdict = attained(measured, record) if retrain else agree(measured, record)
+        if strict:
+            verdict = _complete(verdict, measured, record, [source.name for source in sources])
         if distributed.rank() != 0:
             return verdict
-        if full:
-            parts.append(time_models([r for r in runners if r.scale == TIMED_SCALE], datasets, journal))
-        measured: Results = reduce(results.overlay, parts)
-        results.save(measured, out)
+        if not strict and (timed := [runner for runner in runners if runner.scale == TIMED_SCALE]):
+            measured = results.overlay(measured, time_models(timed, datasets, journal))
         write_report([record], out, measured=measured)
+        results.save(measured, out)
         if update_record:
             rows.store(measured, RECORD)
     say(f"Tables are in {out / 'README.md'}, and as LaTeX in {out / 'report.tex'}.")
     return verdict
+
+
+def _complete(verdict: Verdict, measured: Results, record: Results, methods: Sequence[str]) -> Verdict:
+    """Fail unless the cells measured are just the record's cells of these methods and sets."""
+    now = set(cells_of(measured))
+    sets = {dataset for _, dataset, _ in now}
+    recorded = {key for key in cells_of(record) if key[0] in methods and key[1] in sets}
+    if now == recorded:
+        return verdict
+    odd = ", ".join(map(name_of, sorted(now ^ recorded)))
+    return Verdict(False, f"### Agreement with the record: failed\n\nOn one side only: {odd}.\n", 0)

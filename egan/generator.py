@@ -8,44 +8,55 @@ from torch import Tensor, nn
 from bench.errors import InputError
 from bench.layers import PReLU, enlarge, fold_norm
 from egan import pyramid
-from egan.skips import Skips, shuffle
+from egan.skips import Skips
 
 # Fixed gains that bring the input and the residual to about unit size, which the optimisers assume.
 INPUT_GAIN = 4.0
 OUTPUT_GAIN = 0.05
 
 
+def interleave(phases: Tensor, stride: int) -> Tensor:
+    """A pixel shuffle for channels ordered by phase first, which in channels-last moves whole runs."""
+    if stride == 1:
+        return phases
+    count, _, height, width = phases.shape
+    pixels = phases.permute(0, 2, 3, 1).reshape(count, height, width, stride, -1).transpose(2, 3)
+    return pixels.reshape(count, height * stride, width * stride, -1).permute(0, 3, 1, 2)
+
+
 class FBP(nn.Module):
     """A fractionally strided convolution, batch norm and PReLU (Eq. 5).
 
-    A 3×3 convolution and a pixel shuffle are a transposed convolution whose overlap is even.
+    A 3×3 convolution to stride² phases, once interleaved, is a transposed convolution whose overlap is even.
+    The phases stay apart here, which is faster, and share the norm and the slopes.
     """
 
     def __init__(self, inputs: int, outputs: int, stride: int, act: str) -> None:
         super().__init__()
         self.conv = nn.Conv2d(inputs, outputs * stride**2, 3, padding=1, bias=False)
-        self.shuffle = shuffle(stride)
         self.norm = nn.BatchNorm2d(outputs)
-        self.act = PReLU(outputs) if act == "prelu" else nn.ReLU(inplace=True)
+        self.act = PReLU(outputs) if act == "prelu" else nn.ReLU()
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.act(self.norm(self.shuffle(self.conv(x))))
+        pixels = self.conv(x).permute(0, 2, 3, 1)
+        side_by_side = pixels.reshape(*pixels.shape[:2], -1, self.norm.num_features).permute(0, 3, 1, 2)
+        normed = self.norm(side_by_side).permute(0, 2, 3, 1).reshape(pixels.shape)
+        return self.act(normed.permute(0, 3, 1, 2))
 
     def fold(self) -> nn.Module:
-        return nn.Sequential(fold_norm(self.conv, self.norm), self.shuffle, self.act)
+        return nn.Sequential(fold_norm(self.conv, self.norm), self.act)
 
 
 class Block(nn.Module):
     """Eq. 17: a cascade of FBP layers plus the skips, with nothing after the sum."""
 
-    def __init__(self, cascade: list[FBP], skips: nn.Module | None) -> None:
+    def __init__(self, cascade: list[FBP], skips: nn.Module | None, stride: int) -> None:
         super().__init__()
-        self.cascade = nn.Sequential(*cascade)
-        self.skips = skips
+        self.cascade, self.skips, self.stride = nn.Sequential(*cascade), skips, stride
         nn.init.constant_(cascade[-1].norm.weight, 0.1)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.cascade(x) if self.skips is None else self.cascade(x) + self.skips(x)
+        return interleave(self.cascade(x) + self.skips(x) if self.skips else self.cascade(x), self.stride)
 
 
 class Generator(nn.Module):
@@ -76,8 +87,9 @@ class Generator(nn.Module):
             cascade = [FBP(width, width, 1, act) for _ in range(depth - 1)]
             cascade.append(FBP(width, outputs, stride, act))
             if skip_type == "identity" and stride == 1:
-                return Block(cascade, nn.Identity())
-            return Block(cascade, Skips(width, outputs, stride, skips, skip_act == "relu") if skips else None)
+                return Block(cascade, nn.Identity(), stride)
+            convs = Skips(width, outputs, stride, skips, skip_act == "relu") if skips else None
+            return Block(cascade, convs, stride)
 
         self.head = nn.Conv2d(3 * levels, width, 3, padding=1)
         self.blocks = nn.Sequential(block(width, 1), block(width, 1), block(hr_width, scale))

@@ -1,5 +1,6 @@
 """The convolutional skips of Eq. 17."""
 
+from functools import reduce
 from typing import cast
 
 import torch
@@ -9,14 +10,10 @@ from torch.nn import functional as F
 from bench.layers import with_parameters
 
 
-def shuffle(stride: int) -> nn.Module:
-    return nn.PixelShuffle(stride) if stride > 1 else nn.Identity()
-
-
 def summed(convs: nn.ModuleList) -> tuple[Tensor, Tensor]:
     """Linear branches on one input sum to one kernel and bias, with the same gradients at the cost of one."""
-    weight, bias = (torch.stack([conv.get_parameter(name) for conv in convs]) for name in ("weight", "bias"))
-    return weight.sum(0), bias.sum(0)
+    weights, biases = ([conv.get_parameter(name) for conv in convs] for name in ("weight", "bias"))
+    return reduce(Tensor.add, weights), reduce(Tensor.add, biases)
 
 
 class Skips(nn.Module):
@@ -25,13 +22,12 @@ class Skips(nn.Module):
     def __init__(self, inputs: int, outputs: int, stride: int, count: int, relu: bool) -> None:
         super().__init__()
         self.relu = relu
-        self.shuffle = shuffle(stride)
         convs = [nn.Conv2d(inputs, outputs * stride**2, 3, padding=1) for _ in range(count)]
         self.convs = nn.ModuleList(convs)
         with torch.no_grad():
             red = torch.empty(outputs, inputs, 3, 3)
             red = nn.init.dirac_(red) if stride == 1 else nn.init.kaiming_normal_(red, nonlinearity="linear")
-            convs[0].weight.copy_(red.repeat_interleave(stride**2, dim=0))
+            convs[0].weight.copy_(red.repeat(stride**2, 1, 1, 1))
             for conv in convs[1:]:
                 conv.weight.mul_(0.1 if relu else 0.0)  # Zeros would stay dead behind a ReLU.
             for conv in convs:
@@ -39,12 +35,10 @@ class Skips(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         if self.relu:
-            return self.shuffle(torch.stack([conv(x).relu() for conv in self.convs]).sum(0))
-        return self.shuffle(F.conv2d(x, *summed(self.convs), padding=1))
+            return reduce(Tensor.add, (conv(x).relu() for conv in self.convs))
+        return F.conv2d(x, *summed(self.convs), padding=1)
 
     def fold(self) -> nn.Module:
         if self.relu:
             return self
-        return nn.Sequential(
-            with_parameters(cast(nn.Conv2d, self.convs[0]), *summed(self.convs)), self.shuffle
-        )
+        return with_parameters(cast(nn.Conv2d, self.convs[0]), *summed(self.convs))

@@ -15,15 +15,27 @@ app = Typer()
 @app.command()
 def reproduce(
     full: Annotated[bool, Option("--full", help="Measure and time every cell, not Set5 alone.")] = False,
+    retrain: Annotated[bool, Option("--retrain", help="Train the shipped models again first.")] = False,
     out: Path = Path("runs/reproduce"),
     methods: Annotated[list[str] | None, Option("--method", help="Only these; repeatable.")] = None,
+    strict: Annotated[
+        bool, Option("--strict", help="For CI: no timings; fail on any unchecked cell.")
+    ] = False,
     update_record: Annotated[bool, Option("--update-record", help="Store the new rows in results/.")] = False,
     device: Device = None,
 ) -> None:
     """Measure afresh, check against the record, and write every table."""
     from bench.reproduce import reproduce
 
-    verdict = reproduce(out, full=full, methods=methods or (), device=device, update_record=update_record)
+    verdict = reproduce(
+        out,
+        full=full,
+        retrain=retrain,
+        methods=methods or (),
+        device=device,
+        strict=strict,
+        update_record=update_record,
+    )
     show(verdict.summary)
     raise Exit(0 if verdict.passed or update_record else 1)
 
@@ -33,8 +45,10 @@ def report(
     folders: Annotated[list[Path], Argument(metavar="RESULTS...", help="Results folders.")],
     out: Annotated[Path, Option(help="Where the Markdown, LaTeX and figures go.")],
     alone: Annotated[bool, Option("--alone", help="Leave out the project's own results.")] = False,
+    crops: Annotated[bool, Option(help="Draw the crops that the folders keep, beside our methods'.")] = True,
 ) -> None:
     """Write tables and figures, with your results beside ours and the literature's."""
+    from bench.crops import for_report
     from bench.report import beside_record, write_report
     from bench.report.rows import miscounts
     from bench.results import load
@@ -43,7 +57,8 @@ def report(
     for folder, results in zip(folders, given, strict=True):
         for fault in miscounts(results):
             raise InputError(f"{folder}: {fault}")
-    written = write_report(given if alone else beside_record(given), out)
+    shown = given if alone else beside_record(given)
+    written = write_report(shown, out, crops=for_report(folders, shown) if crops else ())
     say(f"Wrote {len(written)} files; start at {out / 'README.md'}.")
 
 

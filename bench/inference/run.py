@@ -13,7 +13,7 @@ from bench.errors import InputError
 from bench.imaging.color import rgb_to_grey, rgb_to_ycbcr, ycbcr_to_rgb
 from bench.imaging.resize import imresize
 from bench.inference.device import computing_in, free_bytes
-from bench.inference.tiling import Tile, paste, plan
+from bench.inference.tiling import Tile, grid, paste, plan
 from bench.inference.winograd import accelerate
 from bench.layers import fold
 from bench.loading import Model
@@ -22,6 +22,8 @@ from bench.protocol import CLASSIC, Protocol, with_three_channels
 LAYER_BYTES = {"cpu": 224 * 2**20, "cuda": 2**30}
 """The largest activation that a tile may have. A pass holds about `LIVE_LAYERS` of them at once."""
 LIVE_LAYERS = 4
+LARGE_OUTPUT = 16_000_000
+"""In pixels. Past it tiles are halved, to leave room for the output itself."""
 BLEND_HALO, BLEND_FADE = 24, 32
 """In LR pixels, for a network whose reach is unknown or global."""
 PROBE_SIDE = 32
@@ -70,8 +72,8 @@ class Runner:
         try:
             with torch.inference_mode(), computing_in(self.precision, self.device):
                 output = self.network(x.clone(memory_format=self.layout))
-        except RuntimeError as error:
-            cause = str(error).strip().partition("\n")[0]
+        except Exception as error:  # A user's network can raise anything.
+            cause = str(error).strip().partition("\n")[0] or type(error).__name__
             raise InputError(f"{name} failed on an input shaped {tuple(x.shape)}: {cause}") from error
         if not isinstance(output, Tensor):
             raise InputError(f"{name} returned a {type(output).__name__}, not a tensor")
@@ -86,6 +88,8 @@ class Runner:
     @cached_property
     def _layer_bytes_per_pixel(self) -> float:
         sizes = [3 * 16 * self.scale**2 * PROBE_SIDE**2]  # The float64 copies outside the network.
+        if not self.visible:  # Assume the usual worst: 64 channels at the output's size.
+            sizes.append(64 * 4 * self.scale**2 * PROBE_SIDE**2)
         hook = nn.modules.module.register_module_forward_hook(
             lambda module, inputs, output: sizes.append(getattr(output, "nbytes", 0))
         )
@@ -96,8 +100,10 @@ class Runner:
     def tiles(self, height: int, width: int, blend: bool = False) -> list[Tile]:
         """Exact tiles if the network declares a halo; else blended ones if allowed, or the whole image."""
         if height * width <= 4 * PROBE_SIDE**2:
-            return plan(height, width, height * width, 0)
+            return grid(height, width, 1, 1)
         pixels = int(LAYER_BYTES[self.device.type] / self._layer_bytes_per_pixel)
+        if height * width * self.scale**2 > LARGE_OUTPUT:
+            pixels //= 2
         if self.halo is not None:
             return plan(height, width, pixels, self.halo, self.align)
         if blend:
@@ -108,7 +114,7 @@ class Runner:
                 f"{self.model.info.method} declares no halo, so it is scored on whole images, "
                 f"and this one needs about {needed / 1e9:.0f} GB, more than is free"
             )
-        return plan(height, width, height * width, 0)
+        return grid(height, width, 1, 1)
 
     def __call__(
         self,

@@ -30,22 +30,28 @@ def _spans(length: int, count: int, halo: int, align: int, fade: int) -> list[Sp
     return spans
 
 
+def grid(
+    height: int, width: int, rows: int, columns: int, halo: int = 0, align: int = 1, fade: int = 0
+) -> list[Tile]:
+    return list(product(_spans(height, rows, halo, align, fade), _spans(width, columns, halo, align, fade)))
+
+
 def plan(height: int, width: int, pixels: int, halo: int, align: int = 1, fade: int = 0) -> list[Tile]:
     """The grid that computes least, among those whose tiles read at most about `pixels` each."""
     if height * width <= pixels:
-        return list(product(_spans(height, 1, 0, 1, 0), _spans(width, 1, 0, 1, 0)))
+        return grid(height, width, 1, 1)
     margin = 2 * halo + align - 1 + fade
     pixels = max(pixels, (2 * margin + 8) ** 2)  # Smaller tiles would be nearly all margin.
 
-    def grid(rows: int) -> tuple[float, int, int]:
+    def cost(rows: int) -> tuple[float, int, int]:
         room = pixels // min(height, math.ceil(height / rows) + margin)
         if room <= margin and room < width:
             return math.inf, rows, 1
         columns = 1 if room >= width else math.ceil(width / (room - margin))
         return (height + (rows - 1) * margin) * (width + (columns - 1) * margin), rows, columns
 
-    _, rows, columns = min(grid(rows) for rows in range(1, height + 1))
-    return list(product(_spans(height, rows, halo, align, fade), _spans(width, columns, halo, align, fade)))
+    _, rows, columns = min(cost(rows) for rows in range(1, height + 1))
+    return grid(height, width, rows, columns, halo, align, fade)
 
 
 def paste(canvas: np.ndarray, output: np.ndarray, tile: Tile, scale: int) -> None:

@@ -13,7 +13,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 from torch.utils.flop_counter import FlopCounterMode
 
-from bench.console import progress
+from bench import distributed
+from bench.console import progress, say
 from bench.data.datasets import Dataset
 from bench.errors import about
 from bench.imaging.io import read_picture, read_size
@@ -43,6 +44,17 @@ def seconds(work: Callable[[], object], device: torch.device) -> float:
     end.record()
     torch.cuda.synchronize(device)
     return start.elapsed_time(end) / 1000
+
+
+def state_cost(flops: float, what: str, device: torch.device) -> None:
+    """Say how long this much arithmetic should take, from the speed of one convolution."""
+    x, kernel = torch.ones(1, 64, 256, 256, device=device), torch.ones(64, 64, 3, 3, device=device)
+    x = x.contiguous(memory_format=torch.channels_last)
+    best = min(seconds(lambda: torch.conv2d(x, kernel, padding=1), device) for _ in range(3))
+    rate = 2 * kernel.numel() * 256**2 / best * distributed.size()
+    minutes = flops / rate / 60
+    span = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{max(1, round(minutes))} min"
+    say(f"{what}: {flops / 1e15:.2g} PFLOP, about {span} at the {rate / 1e9:.0f} GFLOP/s measured here.")
 
 
 class _LiveTensors(TorchDispatchMode):
@@ -153,6 +165,8 @@ def _time_set(runners: Sequence[Runner], dataset: Dataset) -> list[dict[str, Any
 
 def time_models(runners: Sequence[Runner], datasets: Sequence[Dataset], journal: Journal) -> Results:
     """Seconds per image for each model on each set."""
+    for runner in runners:
+        runner.check()
     rows = []
     for dataset in datasets:
         setting = [(r.model.identity, device_name(r.device), r.precision) for r in runners]

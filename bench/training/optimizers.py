@@ -34,25 +34,28 @@ class Muon(torch.optim.Optimizer):
                     state["momentum"] = torch.zeros_like(kernel)
                 state["momentum"].lerp_(kernel.grad, 1 - MUON_MOMENTUM)
                 ahead = kernel.grad.lerp(state["momentum"], MUON_MOMENTUM)
-                alike[kernel.shape].append((kernel, ahead.movedim(1, -1)))  # Channels-last, so no copy.
+                # Flattened in channels-last order, which needs no copy.
+                alike[kernel.shape].append((kernel, ahead.movedim(1, -1).to(self.dtype)))
         for pairs in alike.values():
             directions = torch.stack([direction for _, direction in pairs])
-            updates = orthogonalize(directions.flatten(2), self.dtype).reshape(directions.shape)
+            updates = orthogonalize(directions.flatten(2)).reshape(directions.shape)
             # This gives every update an RMS of a quarter of the rate, about what Adam's has.
             size = 0.25 * math.sqrt(max(directions.flatten(2).shape[1:]))
-            for (kernel, _), update in zip(pairs, updates.to(directions.dtype), strict=True):
+            for (kernel, _), update in zip(pairs, updates, strict=True):
                 kernel.mul_(1 - group["lr"] * group["weight_decay"])
                 kernel.sub_(update.movedim(-1, 1), alpha=group["lr"] * size)
 
 
-def orthogonalize(matrices: Tensor, dtype: torch.dtype) -> Tensor:
+def orthogonalize(matrices: Tensor) -> Tensor:
     """Five Newton-Schulz steps, which bring the singular values of each matrix to between 0.7 and 1.2."""
     if matrices.shape[1] > matrices.shape[2]:
-        return orthogonalize(matrices.mT, dtype).mT
-    x = (matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-20)).to(dtype).contiguous()
+        return orthogonalize(matrices.mT).mT
+    x = (matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-20)).contiguous()
     for _ in range(5):
         gram = x @ x.mT
-        x = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315).bmm(x).add_(x, alpha=3.4445)
+        step = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        step.diagonal(dim1=1, dim2=2).add_(3.4445)
+        x = step @ x
     return x
 
 

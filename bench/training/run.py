@@ -32,7 +32,7 @@ from bench.training.pictures import Pictures
 from bench.training.plan import Job, plan_stages, split_switches
 from bench.weights import RUN_WEIGHTS, in_run, load_strictly, read_weights, write_weights
 
-_FREE_TO_CHANGE = ("out", "device", "precision", "validation", "validate_every", "save_every_s")
+_NOT_THE_RUN = ("out", "init", "device", "precision", "validation", "validate_every", "save_every_s")
 
 
 def trainable(name: str) -> Source:
@@ -131,10 +131,12 @@ def train(job: Job) -> Progress:
     Runner(model, device).check()
     paired, unpaired = open_datasets(job.data), open_datasets(job.unpaired)
 
-    identity = {key: value for key, value in asdict(job).items() if key not in _FREE_TO_CHANGE}
-    identity |= {"method": source.reference, "init": init and sha256(init), "switches": switches | settings}
-    identity |= {"data": [d.sha256 for d in paired], "unpaired": [d.sha256 for d in unpaired]}
-    identity = json.loads(json.dumps(identity))
+    arguments = {key: value for key, value in asdict(job).items() if key not in _NOT_THE_RUN}
+    arguments |= {"method": source.reference, "switches": switches | settings}
+    arguments |= {"data": [d.name for d in paired], "unpaired": [d.name for d in unpaired]}
+    arguments = json.loads(json.dumps(arguments))
+    pictures = [dataset.sha256 for dataset in [*paired, *unpaired]]
+    identity = arguments | {"init": init and sha256(init), "set of pictures": pictures}
     with ExitStack() as stack:
         job.out.mkdir(parents=True, exist_ok=True)
         if distributed.rank() == 0:
@@ -178,7 +180,7 @@ def train(job: Job) -> Progress:
                 seed=job.seed,
                 precision=precision,
                 optimizers={name: f"{spec.kind} {spec.rate:g}" for name, spec in stage.optimizers.items()},
-                settings=settings if stage.augment else {**settings, "augment": False},
+                job=arguments,
             )
             state.finished.append(record)
             if GENERATOR in stage.optimizers and distributed.rank() == 0:

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from bench import InputError, evaluate, imresize
+from bench.evaluation import find_methods, load_runners
+from bench.inference import run, winograd
+from bench.inference.run import matlab_enlarge
+
+gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+
+
+@pytest.mark.parametrize("scale", [2, 3, 4, 8])
+@pytest.mark.parametrize("shape", [(1, 1), (2, 3), (17, 30)])
+def test_enlargement_on_the_device_is_matlabs(shape, scale):
+    image = np.random.default_rng(0).random(shape)
+    enlarged = matlab_enlarge(torch.from_numpy(image)[None, None], scale)[0, 0]
+    np.testing.assert_allclose(enlarged, imresize(image, scale), atol=1e-12)
+
+
+@pytest.mark.parametrize(("height", "width", "bias"), [(1, 9, True), (12, 5, False), (41, 23, True)])
+def test_winograd_equals_the_direct_convolution(height, width, bias, monkeypatch):
+    monkeypatch.setattr(winograd, "MIN_PIXELS", 0)
+    monkeypatch.setattr(winograd, "STRIP_BYTES", 2**14)
+    torch.manual_seed(0)
+    network = nn.Sequential(nn.Conv2d(64, 72, 3, padding=1, bias=bias), nn.Conv2d(72, 64, 3)).requires_grad_(
+        False
+    )
+    x = torch.randn(1, 64, height, width)
+    expected = network[0](x)
+    winograd.accelerate(network)
+    assert [type(layer) for layer in network] == [winograd.Winograd, nn.Conv2d]
+    torch.testing.assert_close(network[0](x), expected, rtol=0, atol=3e-5)
+
+
+def test_tiling_leaves_the_scores_of_released_weights_alone(data_dir, photos, monkeypatch):
+    whole = evaluate("srcnn", "samples", 4, metrics="psnr")
+    monkeypatch.setitem(run.LAYER_BYTES, "cpu", 2**24)
+    (runner,) = load_runners(find_methods(["srcnn"], None), [4], "cpu")
+    assert len(runner.tiles(128, 128)) > 3
+    np.testing.assert_allclose(
+        evaluate("srcnn", "samples", 4, metrics="psnr")["psnr"], whole["psnr"], atol=1e-4
+    )
+
+
+def test_a_whole_image_that_cannot_fit_is_refused(monkeypatch):
+    monkeypatch.setattr(run, "free_bytes", lambda device: 10**6)
+    with pytest.raises(InputError, match=r"astronaut\.png: .* declares no halo"):
+        evaluate(nn.Upsample(scale_factor=2), "samples", 2)
+
+
+@gpu
+@pytest.mark.parametrize("method", ["bicubic", "vdsr", "egan"])
+def test_a_gpu_gives_the_scores_of_the_cpu(data_dir, method):
+    on_cpu, on_gpu = (evaluate(method, "samples", 4, device=device) for device in ("cpu", "cuda"))
+    for metric, tolerance in {"psnr": 0.003, "ssim": 5e-5, "ifc": 0.005}.items():
+        np.testing.assert_allclose(on_gpu[metric], on_cpu[metric], rtol=0, atol=tolerance)
