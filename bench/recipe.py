@@ -98,5 +98,5 @@ def regression(loss: Callable[[Tensor, Tensor], Tensor]) -> Objective:
 def fast_stage(steps: int, objective: Objective | None = None) -> Stage:
     """The tuned pre-training stage that every `fast` recipe starts from; vary it with `replace`."""
     return Stage(
-        "pretrain", steps, objective or regression(charbonnier), {GENERATOR: FAST}, batch=8, patch=24
+        "pretrain", steps, objective or regression(charbonnier), {GENERATOR: FAST}, batch=32, patch=16
     )
