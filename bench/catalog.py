@@ -24,3 +24,8 @@ CATALOG = {
     "dualreg": Entry("baselines.dual_regression:METHOD", "The dual-regression U-Net"),
     "dualreg@gan": Entry("baselines.dual_regression:GAN", "The same, after perceptual fine-tuning"),
 }
+
+
+def own_name(name: str) -> str:
+    """A user's name for their method, kept apart from the catalogue's."""
+    return f"{name} (own)" if name.lower() in CATALOG else name

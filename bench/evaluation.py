@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from bench import distributed, environment, rows
+from bench import crops, distributed, environment, rows
 from bench.console import progress, say
 from bench.data.datasets import Dataset, open_datasets
 from bench.errors import InputError, about
@@ -141,8 +141,14 @@ def measure(
     convention, names = find_protocol(protocol), metric_names(metrics or DEFAULT_METRICS)
     runners, datasets = load_runners(find_methods(methods, weights), scales, device), open_datasets(data)
     models = [runner.model.info for runner in runners]
-    evaluation = Evaluation(runners, datasets, convention, names)
-    return rows.measure_into(out, convention.name, models, datasets, evaluation.run)
+
+    def run(journal: Journal) -> Results:
+        measured = Evaluation(runners, datasets, convention, names).run(journal)
+        if out:
+            crops.keep(runners, datasets, convention, out)
+        return measured
+
+    return rows.measure_into(out, convention.name, models, datasets, run)
 
 
 def evaluate(

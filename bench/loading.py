@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from bench import external
-from bench.catalog import CATALOG
+from bench.catalog import CATALOG, own_name
 from bench.data.cache import fetch
 from bench.errors import InputError, UnavailableError
 from bench.files import sha256
@@ -97,11 +97,6 @@ def _users(name: str, method: Method) -> Source:
     return Source(name, replace(method, title=name))
 
 
-def own_name(name: str) -> str:
-    """A user's name for their method, kept apart from the catalogue's."""
-    return f"{name} (own)" if name.lower() in CATALOG else name
-
-
 def _find_file(path: Path, name: str) -> Source:
     if path.suffix.lower() == ".onnx":
         return replace(_users(name, external.of_onnx(path)), whole_file=path)
@@ -156,7 +151,8 @@ def load_model(source: Source, scale: int) -> Model:
     info = ModelInfo(method=source.name, scale=scale, title=method.title, options=dict(method.options))
     if path is None:
         network = seeded(lambda: method.build(scale, **info.options))
-        info.weights_sha256 = sha256(source.whole_file) if source.whole_file else state_sha256(network)
+        whole = source.whole_file
+        info.weights_sha256 = external.model_sha256(whole) if whole else state_sha256(network)
         info.origin = f"from {source.whole_file.name}" if source.whole_file else ""
         return Model(method, network, info)
 

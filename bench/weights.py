@@ -21,7 +21,7 @@ RUN_WEIGHTS = "model.safetensors"
 """In a training run's folder: the weights after the last finished stage."""
 
 _HEADER_KEY = "sisr-bench"
-_WRAPPERS = ("params_ema", "params", "state_dict", "model_state_dict", "model")
+_WRAPPERS = ("params_ema", "params-ema", "params", "state_dict", "model_state_dict", "model", "net")
 _PREFIXES = ("module.", "_orig_mod.")
 
 

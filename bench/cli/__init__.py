@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from bench.cli import measure, models, tables
+from bench.cli import measure, models, pictures, tables
 from bench.errors import InputError
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (tables, measure, models):
+for group in (tables, measure, pictures, models):
     app.add_typer(group.app)
 
 

@@ -51,7 +51,7 @@ def _sections(sheet: Sheet, metrics: Sequence[str], name_protocol: bool) -> Iter
             ]
 
 
-def _summary(sheets: Sequence[Sheet]) -> Table:
+def _summary(sheets: Sequence[Sheet], remarks: Sequence[str]) -> Table:
     several = len(sheets) != 1
     metrics = [metric for metric in METRICS if any(metric in sheet.metrics() for sheet in sheets)]
     sections = [section for sheet in sheets for section in _sections(sheet, metrics, several) if section]
@@ -70,14 +70,14 @@ def _summary(sheets: Sequence[Sheet]) -> Table:
             *map(Column, ["Pictures", *map(metric_title, metrics)]),
         ],
         sections,
-        notes,
+        [*notes, *remarks],
     )
 
 
-def format_scores(results: Sequence[Results], format: str) -> str:
-    """Scores that were just measured, ending in a newline."""
+def format_scores(results: Sequence[Results], format: str, remarks: Sequence[str] = ()) -> str:
+    """Scores that were just measured, ending in a newline. `remarks` go under a table."""
     if format in _RENDERERS:
-        return _RENDERERS[format](_summary(collect(measured=results)))
+        return _RENDERERS[format](_summary(collect(measured=results), remarks))
     rows = pd.concat([one.scores for one in results], ignore_index=True)
     protocols = [one.provenance.protocol for one in results for _ in range(len(one.scores))]
     return _every_row(rows.assign(protocol=protocols), format)
