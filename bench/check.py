@@ -3,17 +3,19 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from bench.catalog import CATALOG
 from bench.errors import InputError
 from bench.metrics import METRICS
 from bench.report import markdown, rows
 from bench.report.rows import Key, name_of
 from bench.report.table import Column, Row, Table, Value, counted, signed
 from bench.report.values import metric_title
-from bench.results import Results
+from bench.results import RECORD, Results, load
 
 _LISTED = 10
 _SLACK = 1e-12
@@ -89,6 +91,17 @@ def _lost_scores(key: Key, now: pd.DataFrame, before: pd.DataFrame) -> Iterator[
             yield f"{METRICS[metric].title} of {name_of(key)} became undefined for {_some(undefined)}"
     if "psnr" in now and (changed := list(before.index[rows.identical(before) & ~rows.identical(now)])):
         yield f"{name_of(key)} is no longer identical to the reference for {_some(changed)}"
+
+
+def find_baseline(name: str, results: Results) -> Results:
+    """A results folder; failing that, a catalogue method's recorded rows for the cells of `results`."""
+    if Path(name).exists() or name.lower() not in CATALOG:
+        return load(Path(name))
+    record = load(RECORD)
+    wanted = {(name.lower(), dataset, scale) for _, dataset, scale in rows.cells_of(results)}
+    if missing := sorted(wanted - rows.cells_of(record).keys()):
+        raise InputError(f"--against {name}: the record has no rows for {name_of(missing[0])}")
+    return rows.select(record, wanted, [])
 
 
 def _limits(tolerances: Mapping[str, float]) -> dict[str, float]:

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,8 +23,6 @@ from bench.loading import MethodLike, Source, find_method, load_model
 from bench.metrics import DEFAULT_METRICS, Scorer, Scores, metric_names
 from bench.protocol import CLASSIC, Protocol, find_protocol
 from bench.results import Results
-
-T = TypeVar("T")
 
 SCORING_THREADS = 2
 """Metrics run beside the next image's inference; few are needed to keep up."""
@@ -97,8 +95,8 @@ class Evaluation:
             settle(keep=0)
 
 
-def _many(value: T | Sequence[T]) -> list[T]:
-    return list(value) if isinstance(value, list | tuple | range) else [value]  # type: ignore[list-item]
+def _many(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
 def find_methods(methods: Sequence[MethodLike], weights: Path | None) -> list[Source]:

@@ -27,7 +27,7 @@ _SCALE_ARGUMENTS = ("scale", "upscale", "upscale_factor", "scale_factor")
 
 def of_network(network: nn.Module, title: str, color: Color = "rgb", scale: int | None = None) -> Method:
     scales = (scale,) if scale else ANY_SCALE
-    return Method(title, lambda scale: copy_of(network), color, scales=scales, channels_last=False)
+    return Method(title, lambda scale: copy_of(network), color, scales=scales)
 
 
 def _import(location: str) -> ModuleType:
@@ -67,7 +67,7 @@ def of_import_string(target: str) -> Method:
             raise InputError(f"{target}: returned a {type(network).__name__}, not an nn.Module")
         return network
 
-    return Method(name, build, scales=ANY_SCALE, channels_last=False)
+    return Method(name, build, scales=ANY_SCALE)
 
 
 def _extra(module: str, extra: str, path: Path) -> Any:

@@ -16,6 +16,7 @@ from bench.errors import InputError, UnavailableError
 from bench.files import sha256
 from bench.method import Method, Released, Trained
 from bench.provenance import ModelInfo
+from bench.trust import is_trusted
 from bench.weights import in_run, load_strictly, read_weights, state_sha256
 
 MethodLike = str | Path | Method | nn.Module
@@ -104,9 +105,11 @@ def _find_file(path: Path, name: str) -> Source:
     if header is None:
         return replace(_users(name, external.of_spandrel(path)), whole_file=path)
     location = header.method.rpartition(":")[0]
-    if location.endswith(".py") and not Path(location).is_absolute():
-        # A run that somebody sent must not bring its own code along and have it run.
-        raise InputError(f"{path}: names {header.method}; if you trust it, pass that with --weights {path}")
+    if location and not is_trusted(header.method):
+        raise InputError(
+            f"{path}: was trained elsewhere, with the code in {header.method}; "
+            f"if you trust that, name it as the method, with --weights {path}"
+        )
     if header.method not in CATALOG and not location:
         raise InputError(f"{path}: was trained as '{header.method}', which this version does not have")
     method = external.of_import_string(header.method if location else CATALOG[header.method].target)

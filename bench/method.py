@@ -56,8 +56,6 @@ class Method:
     """How many input pixels away an output pixel can see. A network whose reach depends on its options
     sets its own `halo` attribute instead, and `align` if tiles must start on multiples of a number.
     With neither, it is scored on whole images."""
-    channels_last: bool = True
-    """The faster memory layout. A network that calls `view` on feature maps may need it off."""
     weights: Released | Trained | None = None
     options: Mapping[str, object] = field(default_factory=dict)
     recipes: Mapping[str, Callable[..., Sequence[Stage]]] = field(default_factory=dict)

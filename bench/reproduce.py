@@ -9,6 +9,7 @@ from bench import distributed, results, rows
 from bench.catalog import CATALOG
 from bench.check import Verdict, agree
 from bench.console import say
+from bench.crops import write_crops
 from bench.data.datasets import SAMPLES, TEST_SETS, Dataset, open_dataset, open_datasets
 from bench.errors import InputError, UnavailableError
 from bench.evaluation import Evaluation
@@ -16,8 +17,9 @@ from bench.imaging.io import read_size
 from bench.inference.device import find_device
 from bench.inference.run import Runner
 from bench.inference.timing import macs_per_pixel, state_cost, time_models
-from bench.journal import resumable
+from bench.journal import Journal
 from bench.loading import Source, find_method, has_weights, load_model
+from bench.protocol import CLASSIC
 from bench.report import write_report
 from bench.report.rows import cells_of, name_of
 from bench.results import RECORD, Results
@@ -81,23 +83,29 @@ def reproduce(
         raise UnavailableError(f"nothing to measure: no weights for {', '.join(methods)}")
     state_cost(_evaluation_flops(runners, datasets), f"Scoring {len(runners)} models", where)
 
-    with resumable(out, ("reproduce", full, retrain)) as journal:
-        rows.existing(out, record.provenance.protocol)
-        if retrain:
-            runners = retrained(runners, out / "training")
+    if retrain:
+        runners = retrained(runners, out / "training")
+    models, timed = [r.model.info for r in runners], [r for r in runners if r.scale == TIMED_SCALE]
+    if update_record:
+        rows.check_joinable(RECORD, CLASSIC.name, models, [dataset.name for dataset in datasets])
+
+    def measure(journal: Journal) -> Results:
         measured = Evaluation(runners, datasets).run(journal)
-        # Retrained weights cannot equal the shipped ones; their means must be attained.
-        verdict = attained(measured, record) if retrain else agree(measured, record)
-        if strict:
-            verdict = _complete(verdict, measured, record, [source.name for source in sources])
-        if distributed.rank() != 0:
-            return verdict
-        if not strict and (timed := [runner for runner in runners if runner.scale == TIMED_SCALE]):
-            measured = results.overlay(measured, time_models(timed, datasets, journal))
-        write_report([record], out, measured=measured)
-        results.save(measured, out)
-        if update_record:
-            rows.store(measured, RECORD)
+        if distributed.rank() == 0:
+            if timed and not strict:
+                measured = results.overlay(measured, time_models(timed, datasets, journal))
+            write_report([record], out, measured=measured)
+            if not strict:
+                write_crops(timed, datasets, out)
+        return measured
+
+    measured = rows.measure_into(out, CLASSIC.name, models, datasets, measure)
+    if update_record:
+        rows.store(measured, RECORD)
+    # Retrained weights cannot equal the shipped ones; their means must be attained.
+    verdict = attained(measured, record) if retrain else agree(measured, record)
+    if strict:
+        verdict = _complete(verdict, measured, record, [source.name for source in sources])
     say(f"Tables are in {out / 'README.md'}, and as LaTeX in {out / 'report.tex'}.")
     return verdict
 

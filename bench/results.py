@@ -1,7 +1,6 @@
 """A results folder: `scores.csv`, `timings.csv` and `provenance.json`. It holds whole cells only."""
 
 import csv
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +11,7 @@ from pydantic import ValidationError
 
 from bench.errors import InputError
 from bench.files import write_atomically
+from bench.metrics import METRICS
 from bench.provenance import Cell, ModelInfo, Provenance
 
 _PACKAGED = Path(__file__).with_name("record")
@@ -27,8 +27,9 @@ TIMING_COLUMNS = [
     *("image", "images", "runs", "median_s", "min_s", "max_s", "peak_mb", "parameters", "macs"),
 ]
 _TEXT = ["method", "dataset", "image", "device", "precision"]
+_WHOLE = ["scale", "threads", "images", "runs", "seed"]
 
-Entry = TypeVar("Entry", Cell, ModelInfo)
+Entry = TypeVar("Entry", bound=Cell | ModelInfo)
 
 
 @dataclass
@@ -50,21 +51,28 @@ def to_csv(rows: pd.DataFrame) -> str:
     return rows.assign(**text).to_csv(index=False, lineterminator="\n")
 
 
+def _typed(column: pd.Series, numeric: bool) -> pd.Series:
+    if not numeric:
+        return column.str.removeprefix("'") if column.name in _TEXT else column
+    try:
+        numbers = column.str.strip().replace("", "nan").map(float).astype(float)
+        return numbers.astype("Int64").astype(int) if column.name in _WHOLE else numbers
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"column {column.name}: {error}") from None
+
+
 def _read_csv(path: Path, columns: list[str], key: list[str]) -> pd.DataFrame:
     try:
-        text = path.read_text(encoding="utf-8-sig")
         # Read as text, so that an image called `001` or `NA` keeps its name.
-        rows = pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False, index_col=False)
+        rows = pd.read_csv(
+            path, sep=None, engine="python", encoding="utf-8-sig", dtype=str, na_filter=False, index_col=False
+        ).fillna("")
+        rows.columns = rows.columns.str.strip().str.lower()
         if missing := [name for name in columns if name not in rows]:
-            raise ValueError(f"no column {', '.join(missing)} (expected commas, and the header on line 1)")
+            raise ValueError(f"no column {', '.join(missing)} in the header on line 1")
         rows = rows[rows.ne("").any(axis=1)].reset_index(drop=True)
         for name in rows:
-            if name in _TEXT:
-                rows[name] = rows[name].str.removeprefix("'")
-            elif name in ("scale", "threads", "images", "runs"):
-                rows[name] = rows[name].astype(int)
-            else:
-                rows[name] = rows[name].replace("", "nan").map(float).astype(float)
+            rows[name] = _typed(rows[name], name in {*columns, *METRICS, *_WHOLE} and name not in _TEXT)
     except (ValueError, csv.Error) as error:
         raise InputError(f"{path}: {str(error).strip()}") from None
     if (twice := rows.duplicated(key)).any():

@@ -71,7 +71,7 @@ def store(new: Results, out: Path) -> None:
     results.save(new if old is None else results.overlay(old, new), out)
 
 
-def _check_joinable(
+def check_joinable(
     out: Path, protocol: str | None, models: Iterable[ModelInfo], datasets: Iterable[str]
 ) -> None:
     """Refuse, before any work, a run that would leave rows of two sets of weights under one name.
@@ -104,7 +104,7 @@ def measure_into(
     names = [dataset.name for dataset in datasets]
     with resumable(out, (protocol, [(info.method, info.scale) for info in models], names)) as journal:
         if out:
-            _check_joinable(out, protocol, models, names)
+            check_joinable(out, protocol, models, names)
         measured = measure(journal)
         if out:
             store(measured, out)

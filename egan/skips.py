@@ -1,5 +1,6 @@
 """The convolutional skips of Eq. 17."""
 
+import operator
 from functools import reduce
 from typing import cast
 
@@ -13,7 +14,7 @@ from bench.layers import with_parameters
 def summed(convs: nn.ModuleList) -> tuple[Tensor, Tensor]:
     """Linear branches on one input sum to one kernel and bias, with the same gradients at the cost of one."""
     weights, biases = ([conv.get_parameter(name) for conv in convs] for name in ("weight", "bias"))
-    return reduce(Tensor.add, weights), reduce(Tensor.add, biases)
+    return reduce(operator.add, weights), reduce(operator.add, biases)
 
 
 class Skips(nn.Module):
@@ -35,7 +36,7 @@ class Skips(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         if self.relu:
-            return reduce(Tensor.add, (conv(x).relu() for conv in self.convs))
+            return reduce(operator.add, (conv(x).relu() for conv in self.convs))
         return F.conv2d(x, *summed(self.convs), padding=1)
 
     def fold(self) -> nn.Module:

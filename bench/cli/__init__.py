@@ -1,6 +1,8 @@
 """The `sisr` command. Each subcommand parses, calls and prints, and imports what it needs when it runs."""
 
 import sys
+from io import TextIOWrapper
+from typing import cast
 
 import typer
 
@@ -30,11 +32,13 @@ def run(arguments: list[str]) -> int:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     else:
         if status == 130:
-            print("sisr: interrupted; a run with --out resumes where it stopped", file=sys.stderr)
+            print("sisr: interrupted; what was finished is kept, and can be resumed", file=sys.stderr)
         return status
     print(f"sisr: {' '.join(cause.splitlines())}", file=sys.stderr)
     return 2
 
 
 def main() -> None:
+    # Tables hold × and ±, which a pipe's default encoding may lack.
+    cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))

@@ -65,19 +65,20 @@ def report(
 @app.command()
 def check(
     results: Annotated[Path, Argument(help="A results folder.")],
-    against: Annotated[Path, Option(help="The baseline's results folder.")],
+    against: Annotated[str, Option(help="A results folder, or a method whose recorded rows to meet.")],
     tolerances: Annotated[
         list[str] | None, Option("--tolerance", metavar="METRIC=LOSS", help="Such as psnr=0.05; repeatable.")
     ] = None,
 ) -> None:
     """Exit with 1 if the results are worse than the baseline. Prints Markdown for a pull request."""
-    from bench.check import check
+    from bench.check import check, find_baseline
     from bench.results import load
 
     try:
         limits = {name.lower(): float(loss) for name, loss in key_values(tolerances, "--tolerance").items()}
     except ValueError:
         raise InputError(f"--tolerance {' '.join(tolerances or ())}: expected METRIC=NUMBER") from None
-    verdict = check(load(results), load(against), limits)
+    measured = load(results)
+    verdict = check(measured, find_baseline(against, measured), limits)
     show(verdict.summary)
     raise Exit(0 if verdict.passed else 1)

@@ -25,7 +25,7 @@ def find_device(name: str | None = None) -> torch.device:
         return torch.device("cpu")
     if kind != "cuda" or not (index or "0").isdigit():
         raise InputError(f"unknown device '{name}'; use cpu, cuda or cuda:N")
-    device = torch.device("cuda", int(index or os.environ.get("LOCAL_RANK", 0)))
+    device = torch.device("cuda", int(index or os.environ.get("LOCAL_RANK", "0")))
     if device.index >= torch.cuda.device_count():
         raise InputError(f"device {device} is not available: torch sees {torch.cuda.device_count()} GPUs")
     torch.cuda.set_device(device)

@@ -14,7 +14,7 @@ from bench.imaging.color import rgb_to_grey, rgb_to_ycbcr, ycbcr_to_rgb
 from bench.imaging.resize import imresize
 from bench.inference.device import computing_in, free_bytes
 from bench.inference.tiling import Tile, grid, paste, plan
-from bench.inference.winograd import accelerate
+from bench.inference.tuning import tuned
 from bench.layers import fold
 from bench.loading import Model
 from bench.protocol import CLASSIC, Protocol, with_three_channels
@@ -26,7 +26,8 @@ LARGE_OUTPUT = 16_000_000
 """In pixels. Past it tiles are halved, to leave room for the output itself."""
 BLEND_HALO, BLEND_FADE = 24, 32
 """In LR pixels, for a network whose reach is unknown or global."""
-PROBE_SIDE = 32
+PROBE_SIDE = 16
+ALWAYS_WHOLE = 64 * 64
 
 
 def matlab_enlarge(x: Tensor, scale: int) -> Tensor:
@@ -45,18 +46,16 @@ class Runner:
         self.method, self.scale = model.method, model.info.scale
         self.channels = 1 if self.method.color == "y" else 3
         self.visible = not getattr(model.network, "opaque", False)
-        self.network = fold(model.network).float().to(device)
+        noise = torch.Generator().manual_seed(0)
+        self.probe = torch.rand(1, self.channels, PROBE_SIDE, PROBE_SIDE, generator=noise).to(device)
+        self.network, self.layout = tuned(
+            fold(model.network).float().to(device), self.probe, (device.type, precision) == ("cpu", "float32")
+        )
         halo = getattr(model.network, "halo", None) if self.method.halo is None else self.method.halo
         if halo is not None and self.method.input == "bicubic":
             halo = math.ceil(halo / self.scale) + 2
         self.halo: int | None = None if halo is None else max(halo, 2)  # Chroma is enlarged by bicubic.
         self.align: int = getattr(model.network, "align", 1)
-        self.layout = torch.channels_last if self.method.channels_last else torch.contiguous_format
-        for module in self.network.modules():
-            if isinstance(module, nn.Conv2d):
-                module.to(memory_format=self.layout)  # type: ignore[call-overload]
-        if self.method.channels_last and (device.type, precision) == ("cpu", "float32"):
-            accelerate(self.network)
 
     def tensor(self, image: np.ndarray) -> Tensor:
         """An H×W or H×W×3 image on 0..255 as the network takes it."""
@@ -94,12 +93,12 @@ class Runner:
             lambda module, inputs, output: sizes.append(getattr(output, "nbytes", 0))
         )
         with hook:
-            self.forward(torch.full((1, self.channels, PROBE_SIDE, PROBE_SIDE), 0.5, device=self.device))
+            self.forward(self.probe)
         return max(sizes) / PROBE_SIDE**2
 
     def tiles(self, height: int, width: int, blend: bool = False) -> list[Tile]:
         """Exact tiles if the network declares a halo; else blended ones if allowed, or the whole image."""
-        if height * width <= 4 * PROBE_SIDE**2:
+        if height * width <= ALWAYS_WHOLE:
             return grid(height, width, 1, 1)
         pixels = int(LAYER_BYTES[self.device.type] / self._layer_bytes_per_pixel)
         if height * width * self.scale**2 > LARGE_OUTPUT:
@@ -125,7 +124,7 @@ class Runner:
         finish: Callable[[np.ndarray], np.ndarray] = lambda output: output,
     ) -> np.ndarray:
         """Enlarge an H×W or H×W×3 image on 0..255. `finish` converts each tile, say to integers."""
-        tiles = self.tiles(*lr.shape[:2], blend)
+        tiles = self.tiles(lr.shape[0], lr.shape[1], blend)
         outputs = (finish(self._enlarge(lr[rows.read, columns.read], protocol)) for rows, columns in tiles)
         first = next(outputs)
         if len(tiles) == 1:

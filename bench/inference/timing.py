@@ -90,11 +90,9 @@ def peak_bytes(work: Callable[[], object], device: torch.device) -> int:
 
 def macs_per_pixel(runner: Runner) -> float:
     """Of the folded network's convolutions and matrix products, per LR pixel."""
-    side = 16
-    probe = torch.full((1, runner.channels, side, side), 0.5, device=runner.device)
     with FlopCounterMode(display=False) as counter:
-        runner.forward(probe)
-    return counter.get_total_flops() / 2 / side**2
+        runner.forward(runner.probe)
+    return counter.get_total_flops() / 2 / runner.probe[0, 0].numel()
 
 
 class _Pass:

@@ -31,7 +31,7 @@ _OUTPUT = _evaluation(_OUT).T.float().contiguous()
 class Winograd(nn.Module):
     def __init__(self, conv: nn.Conv2d) -> None:
         super().__init__()
-        self.conv = conv
+        self.conv, self.min_pixels = conv, MIN_PIXELS
         kernels = torch.einsum("nh,oihw->noiw", _KERNEL, conv.weight.double()).float()
         self.kernels = [k[:, :, None].contiguous(memory_format=torch.channels_last) for k in kernels]
         # The plane of the point 1 enters every output row with weight 1, so it carries the bias.
@@ -39,7 +39,7 @@ class Winograd(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         count, channels, height, width = x.shape
-        if count != 1 or height * width < MIN_PIXELS:
+        if count != 1 or height * width < self.min_pixels:
             return self.conv(x)
         rows = x.permute(0, 2, 3, 1).reshape(height, -1)
         output = x.new_empty(-(-height // _OUT), _OUT, width * self.conv.out_channels)
@@ -70,7 +70,7 @@ class Winograd(nn.Module):
         return conv if name == "conv" else getattr(conv, name)
 
 
-def _suits(conv: nn.Module) -> bool:
+def _suits(conv: nn.Conv2d) -> bool:
     return (
         type(conv) is nn.Conv2d
         and (conv.kernel_size, conv.stride, conv.padding, conv.dilation) == ((3, 3), (1, 1), (1, 1), (1, 1))
@@ -80,10 +80,12 @@ def _suits(conv: nn.Module) -> bool:
     )
 
 
-def accelerate(network: nn.Module) -> None:
-    """Replace the wide 3×3 convolutions of a frozen network, in place."""
+def accelerate(network: nn.Module) -> list[Winograd]:
+    """Replace the wide 3×3 convolutions of a frozen network, in place, and return their replacements."""
+    layers = []
     for parent in list(network.modules()):
         for name, child in parent.named_children():
-            if _suits(child):
-                assert isinstance(child, nn.Conv2d)
-                setattr(parent, name, Winograd(child))
+            if isinstance(child, nn.Conv2d) and _suits(child):
+                layers.append(Winograd(child))
+                setattr(parent, name, layers[-1])
+    return layers

@@ -38,6 +38,7 @@ class Sampler:
     paired: Pictures
     unpaired: Pictures | None
     device: torch.device
+    layout: torch.memory_format = torch.channels_last
 
     def batch(self, stage: Stage, seed: Sequence[int]) -> Batch:
         """This rank's share of the batch. Together the ranks see what a single process would."""
@@ -57,8 +58,7 @@ class Sampler:
             draws = self._share(rng.random((stage.unpaired, 6)))
             # Zooming would change the very degradation that these pictures are there to show.
             parts.append(self._cut(self.unpaired, draws, stage.patch, stage.augment, (1.0,)))
-        layout = torch.channels_last if self.method.channels_last else torch.contiguous_format
-        return Batch(*((part / 255).contiguous(memory_format=layout) for part in parts))
+        return Batch(*((part / 255).contiguous(memory_format=self.layout) for part in parts))
 
     @staticmethod
     def _share(draws: np.ndarray) -> np.ndarray:

@@ -30,6 +30,7 @@ from bench.training.loop import Loop
 from bench.training.patches import Sampler
 from bench.training.pictures import Pictures
 from bench.training.plan import Job, plan_stages, split_switches
+from bench.trust import trust
 from bench.weights import RUN_WEIGHTS, in_run, load_strictly, read_weights, write_weights
 
 _NOT_THE_RUN = ("out", "init", "device", "precision", "validation", "validate_every", "save_every_s")
@@ -128,7 +129,13 @@ def train(job: Job) -> Progress:
     init = _initial_weights(job.init, job.scale) if job.init else None
     history = _warm_start(generator, init, job.scale) if init else []
     model = Model(method, generator, ModelInfo(method=source.name, scale=job.scale, title=method.title))
-    Runner(model, device).check()
+    runner = Runner(model, device)
+    runner.check()
+    for stage in stages:
+        for build in stage.networks.values():
+            seeded(build)  # A download that fails should do so now, not after pre-training.
+    if source.reference not in CATALOG:
+        trust(str(source.reference))
     paired, unpaired = open_datasets(job.data), open_datasets(job.unpaired)
 
     arguments = {key: value for key, value in asdict(job).items() if key not in _NOT_THE_RUN}
@@ -151,12 +158,11 @@ def train(job: Job) -> Progress:
 
         scratch = stack.enter_context(TemporaryFile(dir=job.out))  # The system's own folder may be in RAM.
         extra = Pictures(_files(unpaired), scratch) if unpaired else None
-        sampler = Sampler(method, job.scale, Pictures(_files(paired), scratch), extra, device)
+        sampler = Sampler(method, job.scale, Pictures(_files(paired), scratch), extra, device, runner.layout)
         validate = _validation(job, model, device)
         loop = Loop(
             job.out, checkpoint, sampler, precision, job.seed, validate, job.validate_every, job.save_every_s
         )
-        layout = torch.channels_last if method.channels_last else torch.contiguous_format
         checkpoint.restore_network(GENERATOR, generator)
         loop.save()
         for stage in stages[state.stage :]:
@@ -165,7 +171,7 @@ def train(job: Job) -> Progress:
                 networks[name] = seeded(build, job.seed + 1)
                 checkpoint.restore_network(name, networks[name])
             for network in networks.values():
-                network.to(device, memory_format=layout)  # type: ignore[call-overload]
+                network.to(device, memory_format=runner.layout)  # type: ignore[call-overload]
             _prepare(stage, networks, fixed)
             loop.run(stage, networks)
             record = Training(

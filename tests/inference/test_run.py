@@ -56,3 +56,35 @@ def test_a_gpu_gives_the_scores_of_the_cpu(data_dir, method):
     on_cpu, on_gpu = (evaluate(method, "samples", 4, device=device) for device in ("cpu", "cuda"))
     for metric, tolerance in {"psnr": 0.003, "ssim": 5e-5, "ifc": 0.005}.items():
         np.testing.assert_allclose(on_gpu[metric], on_cpu[metric], rtol=0, atol=tolerance)
+
+
+class Wide(nn.Module):
+    def __init__(self, quirk):
+        super().__init__()
+        self.quirk = quirk
+        self.head, self.body = nn.Conv2d(3, 64, 1), nn.Conv2d(64, 64, 3, padding=1)
+        self.source = nn.Parameter(torch.randn_like(self.body.weight) / 99)
+
+    def forward(self, x):
+        if self.quirk == "rewrites its kernel":
+            self.body.weight.data = self.source
+        features = self.body(self.head(x))
+        if self.quirk == "views its maps":
+            features = features.view(len(x), -1).view(features.shape)
+        return nn.functional.pixel_shuffle(features[:, :12], 2).sigmoid()
+
+
+@pytest.mark.parametrize(
+    ("quirk", "layer", "layout"),
+    [
+        (None, winograd.Winograd, torch.channels_last),
+        ("rewrites its kernel", nn.Conv2d, torch.channels_last),
+        ("views its maps", nn.Conv2d, torch.contiguous_format),
+    ],
+)
+def test_a_users_network_is_sped_up_only_as_far_as_its_output_stays(quirk, layer, layout):
+    torch.manual_seed(0)
+    network, x = Wide(quirk), torch.rand(1, 3, 131, 130)
+    (runner,) = load_runners(find_methods([network], None), [2], "cpu")
+    assert (type(runner.network.body), runner.layout) == (layer, layout)
+    torch.testing.assert_close(runner.forward(x), network(x).detach())
