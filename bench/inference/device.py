@@ -1,16 +1,14 @@
 """Where and in what precision a network runs."""
 
-import ctypes
 import os
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 
 import psutil
 import torch
 
 from bench.errors import InputError
+from bench.inference.memory import heap, resident_bytes
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
@@ -21,7 +19,7 @@ def find_device(name: str | None = None) -> torch.device:
         name = "cuda" if torch.cuda.is_available() else "cpu"
     kind, _, index = str(name).lower().partition(":")
     if kind == "cpu" and not index:
-        _keep_large_buffers()
+        heap()
         return torch.device("cpu")
     if kind != "cuda" or not (index or "0").isdigit():
         raise InputError(f"unknown device '{name}'; use cpu, cuda or cuda:N")
@@ -30,16 +28,6 @@ def find_device(name: str | None = None) -> torch.device:
         raise InputError(f"device {device} is not available: torch sees {torch.cuda.device_count()} GPUs")
     torch.cuda.set_device(device)
     return device
-
-
-@cache
-def _keep_large_buffers() -> None:
-    """Make glibc reuse freed memory. By default it maps each layer's output afresh, at half the speed."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4
-        libc = ctypes.CDLL(None)
-        libc.mallopt(mmap_max, 0)
-        libc.mallopt(trim_threshold, 2**31 - 1)
 
 
 def device_name(device: torch.device) -> str:
@@ -52,7 +40,7 @@ def free_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return torch.cuda.mem_get_info(device)[0] + cached
-    return psutil.virtual_memory().available + psutil.Process().memory_info().rss
+    return psutil.virtual_memory().available + resident_bytes()
 
 
 def fastest_precision(device: torch.device) -> str:

@@ -13,6 +13,7 @@ from bench.errors import InputError
 from bench.imaging.color import rgb_to_grey, rgb_to_ycbcr, ycbcr_to_rgb
 from bench.imaging.resize import imresize
 from bench.inference.device import computing_in, free_bytes
+from bench.inference.memory import heap
 from bench.inference.tiling import Tile, grid, paste, plan
 from bench.inference.tuning import tuned
 from bench.layers import fold
@@ -152,6 +153,8 @@ class Runner:
 
     def _apply(self, image: np.ndarray, enlarged: bool) -> np.ndarray:
         output = self.forward(self.tensor(image), enlarged)[0].float()
+        if self.device.type == "cpu":
+            heap().tidy()
         mean = float(output.mean())
         if not math.isfinite(mean):
             raise InputError(f"{self.model.info.method} returned NaN or infinite values")
