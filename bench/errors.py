@@ -12,6 +12,10 @@ class UnavailableError(InputError):
     """A data set or weights file is not in the cache and could not be downloaded."""
 
 
+class DivergedError(InputError):
+    """Training stopped because a loss or a weight was no longer finite."""
+
+
 @contextmanager
 def about(subject: object) -> Iterator[None]:
     """Name the file in errors that arise where only its pixels are known."""

@@ -26,8 +26,8 @@ TIMING_COLUMNS = [
     *TIMING_KEY,
     *("image", "images", "runs", "median_s", "min_s", "max_s", "peak_mb", "parameters", "macs"),
 ]
-_TEXT = ["method", "dataset", "image", "device", "precision"]
-_WHOLE = ["scale", "threads", "images", "runs", "seed"]
+_TEXT = ["method", "dataset", "image", "device", "precision", "variant"]
+_WHOLE = ["scale", "threads", "images", "runs", "seed", "step"]
 
 Entry = TypeVar("Entry", bound=Cell | ModelInfo)
 
@@ -39,6 +39,8 @@ class Results:
     """One row per image. An undefined score is NaN; identical pictures have an infinite PSNR."""
     timings: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=TIMING_COLUMNS))
     """Seconds and MACs per image. `image` is empty, or names the one picture that stood for its set."""
+    folder: Path | None = None
+    """Where it was loaded from. A part of it, or a mix with other results, has none."""
 
 
 def to_csv(rows: pd.DataFrame) -> str:
@@ -61,7 +63,7 @@ def _typed(column: pd.Series, numeric: bool) -> pd.Series:
         raise ValueError(f"column {column.name}: {error}") from None
 
 
-def _read_csv(path: Path, columns: list[str], key: list[str]) -> pd.DataFrame:
+def read_csv(path: Path, columns: list[str], key: list[str]) -> pd.DataFrame:
     try:
         # Read as text, so that an image called `001` or `NA` keeps its name.
         rows = pd.read_csv(
@@ -84,6 +86,8 @@ def load(folder: Path) -> Results:
     path = folder / "provenance.json"
     if not path.is_file():
         raise InputError(f"{folder}: not a finished results folder (it has no provenance.json)")
+    if (folder / "curves.csv").is_file():
+        raise InputError(f"{folder}: holds a study, which only sisr study and sisr report take")
     try:
         provenance = Provenance.model_validate_json(path.read_bytes())
     except ValidationError as error:
@@ -91,8 +95,9 @@ def load(folder: Path) -> Results:
         raise InputError(f"{path}: {'.'.join(map(str, first['loc']))} {first['msg']}") from None
     return Results(
         provenance,
-        _read_csv(folder / "scores.csv", SCORE_COLUMNS, SCORE_KEY),
-        _read_csv(folder / "timings.csv", TIMING_COLUMNS, TIMING_KEY),
+        read_csv(folder / "scores.csv", SCORE_COLUMNS, SCORE_KEY),
+        read_csv(folder / "timings.csv", TIMING_COLUMNS, TIMING_KEY),
+        folder,
     )
 
 

@@ -6,7 +6,7 @@ from typing import cast
 
 import typer
 
-from bench.cli import measure, models, pictures, tables
+from bench.cli import measure, models, pictures, studies, tables
 from bench.errors import InputError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (tables, measure, pictures, models):
+for group in (tables, measure, pictures, models, studies):
     app.add_typer(group.app)
 
 

@@ -12,12 +12,14 @@ app = Typer()
 
 @app.command("list")
 def list_() -> None:
-    """List the methods and data sets."""
+    """List the methods, data sets and studies."""
     from bench.catalog import CATALOG
     from bench.data.datasets import NAMED_SETS
+    from bench.studies import shipped
 
     methods = "\n".join(f"  {name:16} {entry.summary}" for name, entry in CATALOG.items())
     show(f"Methods\n{methods}\n\nData sets\n  {', '.join(NAMED_SETS)}")
+    show(f"\nStudies\n  {', '.join(shipped())}")
 
 
 @app.command()

@@ -52,13 +52,16 @@ def report(
     from bench.report import beside_record, write_report
     from bench.report.rows import miscounts
     from bench.results import load
+    from bench.studies.folder import is_study, load_study
 
+    studies = [load_study(folder) for folder in folders if is_study(folder)]
+    folders = [folder for folder in folders if not is_study(folder)]
     given = [load(folder) for folder in folders]
     for folder, results in zip(folders, given, strict=True):
         for fault in miscounts(results):
             raise InputError(f"{folder}: {fault}")
-    shown = given if alone else beside_record(given)
-    written = write_report(shown, out, crops=for_report(folders, shown) if crops else ())
+    shown = given if alone or not given else beside_record(given)
+    written = write_report(shown, out, crops=for_report(folders, shown) if crops else (), studies=studies)
     say(f"Wrote {len(written)} files; start at {out / 'README.md'}.")
 
 

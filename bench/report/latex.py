@@ -5,10 +5,11 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from bench.report.table import DAGGER, Entry, Legend, Row, Source, Table
+from bench.report.table import DAGGER, Column, Entry, Legend, Row, Source, Table, values_of
 
 _PAGE_LINES = 54
 _NOTE_LINE_CHARACTERS = 130
+_CELL_LINE_CHARACTERS = 110
 
 _SYMBOLS = {
     **{character: rf"\{character}" for character in "&%#_{}"},
@@ -81,6 +82,15 @@ def _cell(entry: Entry, legend: Legend, hang: bool = False) -> str:
     return "/".join(parts)
 
 
+def _wrapped(text: str, column: Column) -> str:
+    return rf"\parbox[t]{{{column.wrap}\linewidth}}{{\raggedright {text}\strut}}" if column.wrap else text
+
+
+def _lines(entry: Entry, column: Column) -> int:
+    length = sum(len(value.text) for value in values_of(entry))
+    return 1 + int(length / (column.wrap * _CELL_LINE_CHARACTERS)) if column.wrap else 1
+
+
 def _header(table: Table, legend: Legend) -> Iterator[str]:
     if any(column.group for column in table.columns):
         spans, rules, last = [], [], 0
@@ -100,7 +110,8 @@ def _pages(table: Table, legend: Legend) -> Iterator[list[Sequence[Row]]]:
     def fits(sections: Sequence[Sequence[Row]]) -> bool:
         rows = [row for section in sections for row in section]
         notes = [" ".join(legend.general), *(note for _, note in legend.footnotes([table.headings, *rows]))]
-        return len(rows) + sum(1 + len(note) // _NOTE_LINE_CHARACTERS for note in notes) <= _PAGE_LINES
+        lines = sum(max(map(_lines, row, table.columns)) for row in rows)
+        return lines + sum(1 + len(note) // _NOTE_LINE_CHARACTERS for note in notes) <= _PAGE_LINES
 
     page: list[Sequence[Row]] = []
     for section in table.sections:
@@ -133,7 +144,9 @@ def _float(table: Table, legend: Legend, sections: Sequence[Sequence[Row]], firs
         yield r"\midrule"
         for place, row in enumerate(section):
             cells = [
-                "" if column.once and place and entry == above else _cell(entry, legend, hang=not column.left)
+                ""
+                if column.once and place and entry == above
+                else _wrapped(_cell(entry, legend, hang=not column.left), column)
                 for entry, above, column in zip(row, section[place - 1], table.columns, strict=True)
             ]
             yield " & ".join(cells) + r" \\"

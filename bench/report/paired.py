@@ -43,6 +43,12 @@ def _tests(sheet: Sheet, dataset: str, scale: int, metric: str) -> Iterator[_Tes
             yield _Test(a, b, estimate(differences), source)
 
 
+def figures_of(found: Estimate, p: float, digits: int) -> list[str]:
+    """The difference, its interval and p."""
+    low, high = (signed(found.mean + side * found.margin, digits) for side in (-1, 1))
+    return [signed(found.mean, digits), f"{low} to {high}", "<0.001" if p < 0.001 else f"{p:.3f}"]
+
+
 def _row(test: _Test, p: float, digits: int) -> Row:
     found = test.difference
     start = [test.better.label, test.worse.label, str(found.count)]
@@ -52,8 +58,7 @@ def _row(test: _Test, p: float, digits: int) -> Row:
             *[absent("A test needs two pictures that both methods have a score for.")] * 3,
             "undecided",
         ]
-    low, high = (signed(found.mean + side * found.margin, digits) for side in (-1, 1))
-    figures = [signed(found.mean, digits), f"{low} to {high}", "<0.001" if p < 0.001 else f"{p:.3f}"]
+    figures = figures_of(found, p, digits)
     return [*start, *(Value(text, test.source) for text in figures), "yes" if p < ALPHA else "undecided"]
 
 

@@ -27,18 +27,29 @@ def _read(name: str) -> list[dict[str, str]]:
 
 @cache
 def egan_table(number: int) -> dict[tuple[str, str, int, str], Value]:
-    """Table 3 or 4 by method, data set, scale and metric. A misprint's `number` is our reading of it."""
+    """Table 1, 3 or 4 by method, data set, scale and metric. A misprint's `number` is our reading of it."""
     table = {}
     for row in _read("egan_tables.csv"):
         if row["table"] == str(number):
             note = row["note"] + (f" We read it as {row['read_as']}." if row["read_as"] else "")
-            table[row["row"].lower(), row["dataset"], int(row["scale"]), row["metric"].lower()] = Value(
+            scale = int(row["scale"] or 2)  # Table 1 states none.
+            table[row["row"].lower(), row["dataset"], scale, row["metric"].lower()] = Value(
                 row["value"],
                 Source.PRINTED,
                 (note,) if note else (),
                 number=float(row["read_as"] or row["value"]),
             )
     return table
+
+
+def dual_losses() -> dict[str, float]:
+    """The dB that the dual-regression paper loses with each variant of its ablation."""
+    return {row["variant"]: -float(row["delta_db"]) for row in _read("dual_ablation.csv")}
+
+
+def dual_batches() -> list[int]:
+    """The batch size in each of that paper's descriptions of its training."""
+    return [int(row["batch"]) for row in _read("dual_recipes.csv")]
 
 
 @cache

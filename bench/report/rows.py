@@ -14,6 +14,8 @@ Key = tuple[str, str, int]
 
 REPEATABLE = {"psnr": 0.003, "ssim": 5e-5, "ifc": 0.005}
 """How far one picture's score may move between machines."""
+ATTAINED = {"psnr": 0.15, "ssim": 0.003, "ifc": 0.15}
+"""A mean counts as attained when it falls short by no more than this."""
 
 
 def name_of(key: Key) -> str:

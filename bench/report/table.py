@@ -45,6 +45,8 @@ class Column:
     left: bool = False
     once: bool = False
     """Where rules show the sections, a label that repeats the one above it is left out."""
+    wrap: float = 0
+    """For prose: the share of a page's width in which its lines break."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from bench.report.timing import cost_tables
 from bench.report.values import INTERVALS, directions, heading, metric_title, ranked_means, set_heading
 from bench.results import Results, to_csv
 
-_RENDERERS = {"markdown": markdown.render, "latex": latex.render}
+RENDERERS = {"markdown": markdown.render, "latex": latex.render}
 
 
 def _json_value(value: object) -> object:
@@ -24,7 +24,7 @@ def _json_value(value: object) -> object:
     return value
 
 
-def _every_row(rows: pd.DataFrame, format: str) -> str:
+def every_row(rows: pd.DataFrame, format: str) -> str:
     if format == "csv":
         return to_csv(rows)
     if format != "json":
@@ -76,15 +76,15 @@ def _summary(sheets: Sequence[Sheet], remarks: Sequence[str]) -> Table:
 
 def format_scores(results: Sequence[Results], format: str, remarks: Sequence[str] = ()) -> str:
     """Scores that were just measured, ending in a newline. `remarks` go under a table."""
-    if format in _RENDERERS:
-        return _RENDERERS[format](_summary(collect(measured=results), remarks))
+    if format in RENDERERS:
+        return RENDERERS[format](_summary(collect(measured=results), remarks))
     rows = pd.concat([one.scores for one in results], ignore_index=True)
     protocols = [one.provenance.protocol for one in results for _ in range(len(one.scores))]
-    return _every_row(rows.assign(protocol=protocols), format)
+    return every_row(rows.assign(protocol=protocols), format)
 
 
 def format_timings(results: Results, format: str) -> str:
     """Timings that were just measured, ending in a newline: one table for each device and precision."""
-    if format not in _RENDERERS:
-        return _every_row(results.timings.assign(protocol=results.provenance.protocol), format)
-    return "\n".join(map(_RENDERERS[format], cost_tables(collect(measured=[results]))))
+    if format not in RENDERERS:
+        return every_row(results.timings.assign(protocol=results.provenance.protocol), format)
+    return "\n".join(map(RENDERERS[format], cost_tables(collect(measured=[results]))))

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtr, stdtrit
+from scipy.special import nctdtrinc, stdtr, stdtrit
 
 ALPHA = 0.05
+POWER = 0.8
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,12 @@ def estimate(sample: ArrayLike) -> Estimate:
     mean = math.fsum(values) / count if count else math.nan
     variance = math.fsum((values - mean) ** 2) / (count - 1) if count > 1 else math.nan
     return Estimate(mean, math.sqrt(variance / max(count, 1)), count)
+
+
+def detectable(found: Estimate, tests: int) -> float:
+    """The true mean that a sample of this size and spread shows with `POWER`, at Holm's strictest level."""
+    critical = stdtrit(found.count - 1, 1 - ALPHA / 2 / tests)
+    return float(nctdtrinc(found.count - 1, 1 - POWER, critical)) * found.standard_error
 
 
 def holm(p_values: ArrayLike) -> list[float]:

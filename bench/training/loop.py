@@ -15,7 +15,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from bench import distributed
 from bench.console import progress
-from bench.errors import InputError
+from bench.errors import DivergedError
 from bench.inference.device import PRECISIONS, computing_in
 from bench.recipe import GENERATOR, Batch, Stage
 from bench.training.checkpoint import CHECKPOINT, Checkpoint
@@ -131,8 +131,8 @@ class Loop:
             if not nn.utils.get_total_norm(list(network.parameters())).isfinite():
                 raise self._diverged(f"the {name}'s weights are not finite", stage, step)
 
-    def _diverged(self, what: str, stage: Stage, step: int) -> InputError:
-        return InputError(
+    def _diverged(self, what: str, stage: Stage, step: int) -> DivergedError:
+        return DivergedError(
             f"{self.out}: training stopped because {what} at step {step + 1} of '{stage.name}'. "
             f"{CHECKPOINT} holds the last good state; try a lower --rate in a new folder"
         )

@@ -11,13 +11,10 @@ from bench.inference.timing import state_cost
 from bench.journal import Journal
 from bench.loading import find_method, load_model
 from bench.provenance import Training
-from bench.report.rows import cells_of, select
+from bench.report.rows import ATTAINED, cells_of, select
 from bench.results import Results
 from bench.training.plan import Job
 from bench.training.run import train
-
-TOLERANCES = {"psnr": 0.15, "ssim": 0.003, "ifc": 0.15}
-"""A mean counts as attained when it falls short by no more than this."""
 
 
 def _replay(history: Sequence[Training], folder: Path) -> tuple[list[tuple[Job, float]], Path]:
@@ -52,4 +49,4 @@ def retrained(runners: Sequence[Runner], folder: Path) -> list[Runner]:
 
 
 def attained(measured: Results, record: Results) -> Verdict:
-    return check(measured, select(record, cells_of(measured), []), TOLERANCES)
+    return check(measured, select(record, cells_of(measured), []), ATTAINED)
