@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-MIN_CHANNELS = 64
+MIN_CHANNELS = 128
 MIN_PIXELS = 128 * 128
 """Below either, the transforms cost more than they save."""
-STRIP_BYTES = 2**19
+STRIP_BYTES = 2**21
 """For each thread and transformed plane, so that a strip stays in the cache."""
 
 _POINTS = torch.tensor([0, 1, -1, 2, -2, 0.5, -0.5], dtype=torch.float64)
@@ -43,7 +43,7 @@ class Winograd(nn.Module):
             return self.conv(x)
         rows = x.permute(0, 2, 3, 1).reshape(height, -1)
         output = x.new_empty(-(-height // _OUT), _OUT, width * self.conv.out_channels)
-        bands = max(1, STRIP_BYTES * torch.get_num_threads() // rows[0].nbytes)
+        bands = max(1, STRIP_BYTES // rows[0].nbytes) * torch.get_num_threads()
         for first in range(0, len(output), bands):
             target = output[first : first + bands]
             top, bottom = first * _OUT - 1, (first + len(target)) * _OUT + 1
@@ -51,8 +51,9 @@ class Winograd(nn.Module):
             if top < 0 or bottom > height:
                 strip = F.pad(strip, (0, 0, max(0, -top), max(0, bottom - height)))
             planes = x.new_empty(_IN, len(target), width * channels)
-            for band in range(len(target)):
-                torch.mm(_INPUT, strip[band * _OUT : band * _OUT + _IN], out=planes[:, band])
+            torch.bmm(
+                _INPUT.expand(len(target), -1, -1), strip.unfold(0, _IN, _OUT).mT, out=planes.transpose(0, 1)
+            )
             images = planes.view(_IN, 1, len(target), width, channels).permute(0, 1, 4, 2, 3)
             products = torch.stack(
                 [
@@ -60,8 +61,7 @@ class Winograd(nn.Module):
                     for image, kernel, bias in zip(images, self.kernels, self.biases, strict=True)
                 ]
             ).view(_IN, len(target), -1)
-            for band in range(len(target)):
-                torch.mm(_OUTPUT, products[:, band], out=target[band])
+            torch.bmm(_OUTPUT.expand(len(target), -1, -1), products.transpose(0, 1), out=target)
         return output.view(1, -1, width, self.conv.out_channels)[:, :height].permute(0, 3, 1, 2)
 
     def __getattr__(self, name: str) -> Tensor | nn.Module:

@@ -49,4 +49,9 @@ def test_inference(contest, data_dir, tmp_path, method, width, height, contender
         pytest.skip("this processor has no bfloat16")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         process.submit(prepare, contender, method, width, height, tmp_path).result()
-        contest(f"{method.upper()} {width}x{height}", contender, lambda: process.submit(run).result())
+        contest(
+            f"{method.upper()} {width}x{height}",
+            contender,
+            lambda: process.submit(run).result(),
+            warmup_rounds=2,
+        )

@@ -6,6 +6,7 @@ import pytest
 import torch
 from skimage import data
 from skimage.metrics import structural_similarity
+from threadpoolctl import threadpool_limits
 
 from bench.imaging.color import quantize, rgb_to_y
 from bench.imaging.resize import imresize
@@ -17,11 +18,11 @@ OURS, UNIT = "sisr-bench", "one BasicSR SSIM"
 
 @pytest.fixture(scope="module", autouse=True)
 def one_thread():
-    """For OpenCV and torch. NumPy's BLAS takes OPENBLAS_NUM_THREADS from the environment."""
     before = cv2.getNumThreads(), torch.get_num_threads()
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
-    yield
+    with threadpool_limits(1):
+        yield
     cv2.setNumThreads(before[0])
     torch.set_num_threads(before[1])
 

@@ -8,7 +8,7 @@ from bench.recipe import fast_stage
 from bench.training.plan import Job
 from bench.training.run import train
 
-STEPS = 200
+WARM_UP, STEPS = 20, 200
 JOB = "Training, per TFLOP"
 
 
@@ -18,7 +18,8 @@ def test_egan(contest, photos, tmp_path):
 
     def run():
         progress = train(job)
-        notes["seconds"] = progress.seconds / (progress.finished[-1].flops / 1e12)
+        seconds = progress.seconds - progress.log[WARM_UP - 1]["seconds"]
+        notes["seconds"] = seconds / ((STEPS - WARM_UP) * progress.flops_per_step / 1e12)
 
     contest(JOB, "sisr-bench", run, rounds=1, warmup_rounds=0, own_clock=notes)
 

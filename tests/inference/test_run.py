@@ -24,10 +24,10 @@ def test_winograd_equals_the_direct_convolution(height, width, bias, monkeypatch
     monkeypatch.setattr(winograd, "MIN_PIXELS", 0)
     monkeypatch.setattr(winograd, "STRIP_BYTES", 2**14)
     torch.manual_seed(0)
-    network = nn.Sequential(nn.Conv2d(64, 72, 3, padding=1, bias=bias), nn.Conv2d(72, 64, 3)).requires_grad_(
-        False
-    )
-    x = torch.randn(1, 64, height, width)
+    network = nn.Sequential(
+        nn.Conv2d(128, 136, 3, padding=1, bias=bias), nn.Conv2d(136, 128, 3)
+    ).requires_grad_(False)
+    x = torch.randn(1, 128, height, width)
     expected = network[0](x)
     winograd.accelerate(network)
     assert [type(layer) for layer in network] == [winograd.Winograd, nn.Conv2d]
@@ -62,7 +62,7 @@ class Wide(nn.Module):
     def __init__(self, quirk):
         super().__init__()
         self.quirk = quirk
-        self.head, self.body = nn.Conv2d(3, 64, 1), nn.Conv2d(64, 64, 3, padding=1)
+        self.head, self.body = nn.Conv2d(3, 128, 1), nn.Conv2d(128, 128, 3, padding=1)
         self.source = nn.Parameter(torch.randn_like(self.body.weight) / 99)
 
     def forward(self, x):
