@@ -16,6 +16,10 @@ class DivergedError(InputError):
     """Training stopped because a loss or a weight was no longer finite."""
 
 
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
 @contextmanager
 def about(subject: object) -> Iterator[None]:
     """Name the file in errors that arise where only its pixels are known."""

@@ -146,7 +146,7 @@ def measure(
             crops.keep(runners, datasets, convention, out)
         return measured
 
-    return rows.measure_into(out, convention.name, models, datasets, run)
+    return rows.measure_into(out, convention.name, models, datasets, run, names)
 
 
 def evaluate(

@@ -1,6 +1,6 @@
 """From whatever names a method to a network with its weights and their provenance."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -15,9 +15,9 @@ from bench.data.cache import fetch
 from bench.errors import InputError, UnavailableError
 from bench.files import sha256
 from bench.method import Method, Released, Trained
-from bench.provenance import ModelInfo
+from bench.provenance import ModelInfo, WeightsHeader
 from bench.trust import is_trusted
-from bench.weights import in_run, load_strictly, read_weights, state_sha256
+from bench.weights import RUN_WEIGHTS, in_run, load_strictly, read_weights, state_sha256
 
 MethodLike = str | Path | Method | nn.Module
 
@@ -63,10 +63,25 @@ def find_method(what: MethodLike, weights: Path | None = None) -> Source:
         return source
     if source.file or source.whole_file:
         raise InputError(f"{what} holds its own weights, so --weights {weights} cannot apply to it")
+    file, method = in_run(weights), source.method
     if source.name in CATALOG:  # Other weights must not pass for ours or the authors'.
-        method = replace(source.method, title=f"{source.method.title} ({weights.stem})")
-        source = replace(source, name=f"{source.name}@{weights.stem}", method=method)
-    return replace(source, file=in_run(weights))
+        method = replace(method, title=f"{method.title} ({_label(file)})")
+        source = replace(source, name=own_name(f"{source.name}@{_label(file)}"))
+    if header := _header(file):
+        method = replace(method, scales=(header.scale,))
+    return replace(source, method=method, file=file)
+
+
+def _label(path: Path) -> str:
+    """Every training run has files of the same names, so they go by their folder's."""
+    if not (path.parent / RUN_WEIGHTS).is_file() or not _header(path):
+        return path.stem
+    run = path.resolve().parent.name
+    return run if path.name == RUN_WEIGHTS else f"{run}@{path.stem}"
+
+
+def _header(path: Path) -> WeightsHeader | None:
+    return read_weights(path)[1] if path.suffix.lower() == ".safetensors" else None
 
 
 def _find(what: MethodLike) -> Source:
@@ -78,11 +93,11 @@ def _find(what: MethodLike) -> Source:
         return Source(name, external.of_import_string(CATALOG[name].target), name)
     path = Path(what).expanduser()
     if path.is_dir():
-        return _find_file(in_run(path), path.resolve().name)
+        return _find_file(in_run(path))
     if path.suffix == ".py":
         raise InputError(f"{path}: name the network's class or factory too, as in {path}:Net")
     if path.is_file():
-        return _find_file(path, path.stem)
+        return _find_file(path)
     location, colon, name = str(what).rpartition(":")
     if colon and name.isidentifier():
         absolute = Path(location).expanduser().resolve() if location.endswith(".py") else location
@@ -98,10 +113,11 @@ def _users(name: str, method: Method) -> Source:
     return Source(name, replace(method, title=name))
 
 
-def _find_file(path: Path, name: str) -> Source:
+def _find_file(path: Path) -> Source:
+    name = _label(path)
     if path.suffix.lower() == ".onnx":
         return replace(_users(name, external.of_onnx(path)), whole_file=path)
-    header = read_weights(path)[1] if path.suffix.lower() == ".safetensors" else None
+    header = _header(path)
     if header is None:
         return replace(_users(name, external.of_spandrel(path)), whole_file=path)
     location = header.method.rpartition(":")[0]
@@ -126,6 +142,13 @@ def seeded(build: Callable[[], nn.Module], seed: int = 0) -> nn.Module:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         return build()
+
+
+def build_network(source: Source, scale: int, options: Mapping[str, object], seed: int = 0) -> nn.Module:
+    try:
+        return seeded(lambda: source.method.build(scale, **options), seed)
+    except TypeError as error:
+        raise InputError(f"{source.name}: its weights are of another network ({error})") from error
 
 
 def weights_file(source: Source, scale: int) -> Path | None:
@@ -153,7 +176,7 @@ def load_model(source: Source, scale: int) -> Model:
     method, path = source.method, weights_file(source, scale)
     info = ModelInfo(method=source.name, scale=scale, title=method.title, options=dict(method.options))
     if path is None:
-        network = seeded(lambda: method.build(scale, **info.options))
+        network = build_network(source, scale, info.options)
         whole = source.whole_file
         info.weights_sha256 = external.model_sha256(whole) if whole else state_sha256(network)
         info.origin = f"from {source.whole_file.name}" if source.whole_file else ""
@@ -170,7 +193,7 @@ def load_model(source: Source, scale: int) -> Model:
                 raise InputError(f"{path}: was trained for x{header.scale}, not x{scale}")
             info.options, info.training = header.options, header.training
             info.trained_on = ", ".join(dict.fromkeys(stage.data for stage in header.training))
-    network = seeded(lambda: method.build(scale, **info.options))
+    network = build_network(source, scale, info.options)
     load_strictly(network, state, path)
     info.weights_sha256 = sha256(path)
     return Model(method, network, info)

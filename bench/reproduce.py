@@ -19,6 +19,7 @@ from bench.inference.run import Runner
 from bench.inference.timing import macs_per_pixel, state_cost, time_models
 from bench.journal import Journal
 from bench.loading import Source, find_method, has_weights, load_model
+from bench.metrics import DEFAULT_METRICS
 from bench.protocol import CLASSIC
 from bench.report import write_report
 from bench.report.rows import cells_of, name_of
@@ -84,10 +85,11 @@ def reproduce(
     state_cost(_evaluation_flops(runners, datasets), f"Scoring {len(runners)} models", where)
 
     if retrain:
+        out = out / "retrained"  # Apart from the rows of the shipped weights.
         runners = retrained(runners, out / "training")
     models, timed = [r.model.info for r in runners], [r for r in runners if r.scale == TIMED_SCALE]
     if update_record:
-        rows.check_joinable(RECORD, CLASSIC.name, models, [dataset.name for dataset in datasets])
+        rows.check_joinable(RECORD, CLASSIC.name, models, datasets, DEFAULT_METRICS)
 
     def measure(journal: Journal) -> Results:
         measured = Evaluation(runners, datasets).run(journal)

@@ -116,6 +116,16 @@ def _overlay_entries(old: Sequence[Entry], new: Sequence[Entry], key: Sequence[s
     return list({tuple(getattr(entry, name) for name in key): entry for entry in [*old, *new]}.values())
 
 
+def reweighted(old: Sequence[ModelInfo], new: Sequence[ModelInfo]) -> set[tuple[str, int]]:
+    """The methods and scales that both have, with different weights."""
+    weights = {(info.method, info.scale): info.weights_sha256 for info in old}
+    return {
+        (info.method, info.scale)
+        for info in new
+        if weights.get((info.method, info.scale), info.weights_sha256) != info.weights_sha256
+    }
+
+
 def overlay(old: Results, new: Results) -> Results:
     """`old` with each cell that `new` has replaced. The caller has checked that the two are comparable."""
     provenance = Provenance(
@@ -124,4 +134,6 @@ def overlay(old: Results, new: Results) -> Results:
         cells=_overlay_entries(old.provenance.cells, new.provenance.cells, CELL),
     )
     scores = _overlay_rows(old.scores, new.scores, CELL)
-    return Results(provenance, scores, _overlay_rows(old.timings, new.timings, TIMING_KEY))
+    stale = list(reweighted(old.provenance.models, new.provenance.models))  # Perhaps of another size.
+    timings = old.timings[~old.timings.set_index(["method", "scale"]).index.isin(stale)]
+    return Results(provenance, scores, _overlay_rows(timings, new.timings, TIMING_KEY))

@@ -12,7 +12,7 @@ from bench.console import say
 from bench.data.datasets import Dataset
 from bench.errors import InputError
 from bench.journal import Journal, resumable
-from bench.metrics import METRICS, Scores
+from bench.metrics import DEFAULT_METRICS, METRICS, Scores
 from bench.provenance import Cell, Environment, ModelInfo, Provenance
 from bench.results import SCORE_COLUMNS, Results
 
@@ -72,25 +72,33 @@ def store(new: Results, out: Path) -> None:
 
 
 def check_joinable(
-    out: Path, protocol: str | None, models: Iterable[ModelInfo], datasets: Iterable[str]
+    out: Path,
+    protocol: str | None,
+    models: Sequence[ModelInfo],
+    datasets: Sequence[Dataset],
+    metrics: Sequence[str],
 ) -> None:
-    """Refuse, before any work, a run that would leave rows of two sets of weights under one name.
+    """Refuse, before any work, a run that would lose rows of `out` that it does not measure again.
 
     `protocol` is None for timings, which replace no scores.
     """
     old = existing(out, protocol)
     if old is None:
         return
-    weights = {(info.method, info.scale): info.weights_sha256 for info in old.provenance.models}
-    for info in models:
-        if weights.get((info.method, info.scale), info.weights_sha256) == info.weights_sha256:
-            continue
-        held = {c.dataset for c in old.provenance.cells if (c.method, c.scale) == (info.method, info.scale)}
-        if stale := sorted(held - set(datasets if protocol else ())):
-            raise InputError(
-                f"{out}: its {info.method} x{info.scale} scores on {', '.join(stale)} are of other weights; "
-                "measure those sets too, or use another folder"
-            )
+    pictures = {dataset.name: dataset.sha256 for dataset in datasets}
+    measured = {(info.method, info.scale) for info in models}
+    reweighted = results.reweighted(old.provenance.models, models)
+    for cell in old.provenance.cells:
+        model, held = (cell.method, cell.scale), f"{out}: its {cell.method} x{cell.scale} on {cell.dataset}"
+        replaced = protocol and model in measured and cell.dataset in pictures
+        if pictures.get(cell.dataset, cell.dataset_sha256) != cell.dataset_sha256:
+            raise InputError(f"{held} is over other pictures than this {cell.dataset}; use another folder")
+        if model in reweighted and not replaced:
+            raise InputError(f"{held} is of other weights; score that set too, or use another folder")
+        if replaced and (lost := [metric for metric in cell.metrics if metric not in metrics]):
+            raise InputError(f"{held} has {', '.join(lost)}, which would be lost; add each with --metric")
+    for method, scale in sorted(reweighted):
+        say(f"{out}: the rows of {method} x{scale} are of other weights, and will be replaced.")
 
 
 def measure_into(
@@ -99,12 +107,13 @@ def measure_into(
     models: Sequence[ModelInfo],
     datasets: Sequence[Dataset],
     measure: Callable[[Journal], Results],
+    metrics: Sequence[str] = DEFAULT_METRICS,
 ) -> Results:
     """Run a measurement, resumably and with its rows stored if there is a folder."""
-    names = [dataset.name for dataset in datasets]
-    with resumable(out, (protocol, [(info.method, info.scale) for info in models], names)) as journal:
+    job = (protocol, [(info.method, info.scale) for info in models], [dataset.name for dataset in datasets])
+    with resumable(out, job) as journal:
         if out:
-            check_joinable(out, protocol, models, names)
+            check_joinable(out, protocol, models, datasets, metrics)
         measured = measure(journal)
         if out:
             store(measured, out)

@@ -148,4 +148,7 @@ def score(
         cell = (info, dataset, {image: scores[protocol.name] for image, scores in scored.items()})
         return rows.collect(protocol.name, [cell], names, environment.describe("unknown", "unknown"))
 
-    return [rows.measure_into(folders[p], p.name, [info], [dataset], partial(measure, p)) for p in protocols]
+    return [
+        rows.measure_into(folders[p], p.name, [info], [dataset], partial(measure, p), names)
+        for p in protocols
+    ]

@@ -129,3 +129,33 @@ def test_csv_and_json_carry_the_same_rows(sisr, photos):
     from_csv = pd.read_csv(io.StringIO(sisr(*command, "csv")[1]))
     pd.testing.assert_frame_equal(pd.DataFrame(json.loads(sisr(*command, "json")[1])), from_csv, rtol=1e-14)
     assert list(from_csv["psnr"]) == pytest.approx(list(evaluate("bicubic", photos)["psnr"]), rel=1e-14)
+
+
+def test_a_folder_never_loses_a_metric_or_a_namesakes_rows(photos, tmp_path):
+    out = tmp_path / "out"
+    evaluate("bicubic", photos, out=out)
+    with pytest.raises(InputError, match="has psnr, ifc, which would be lost"):
+        evaluate("bicubic", photos, metrics="ssim", out=out)
+    namesake = shutil.copytree(photos, tmp_path / photos.name, ignore=shutil.ignore_patterns("camera*"))
+    with pytest.raises(InputError, match="over other pictures"):
+        evaluate("bicubic", namesake, out=out)
+
+
+def test_timings_go_with_the_weights_that_they_timed(sisr, photos, tmp_path):
+    (tmp_path / "net.py").write_text("from tests.test_evaluation import net\nNet = lambda: net(0)")
+    method, common = f"{tmp_path}/net.py:Net", ["--data", photos, "--scale", 2, "--out", tmp_path / "out"]
+    sisr("time", method, *common)
+    sisr("eval", method, *common)
+    assert len(results.load(tmp_path / "out").timings) == 1
+    torch.save(net(1).state_dict(), tmp_path / "new.pth")
+    assert "will be replaced" in sisr("eval", method, *common, "--weights", tmp_path / "new.pth")[2]
+    assert results.load(tmp_path / "out").timings.empty
+
+
+def test_a_network_that_pads_to_large_windows_is_accepted():
+    class Padded(nn.Module):
+        def forward(self, x):
+            padded = nn.functional.pad(x, (0, -x.shape[3] % 64, 0, -x.shape[2] % 64), mode="reflect")
+            return nn.functional.interpolate(padded[..., : x.shape[2], : x.shape[3]], scale_factor=4)
+
+    assert evaluate(Padded(), "samples", metrics="psnr")["psnr"].min() > 20

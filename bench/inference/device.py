@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import psutil
 import torch
@@ -57,7 +58,8 @@ def computing_in(precision: str, device: torch.device) -> Iterator[None]:
     """Autocast to a lower precision, or true float32: GPUs default to TF32, which moves scores."""
     if precision not in PRECISIONS:
         raise InputError(f"unknown precision '{precision}'; choose from {', '.join(PRECISIONS)}")
-    switches = (torch.backends.cudnn.conv, torch.backends.cuda.matmul)  # type: ignore[attr-defined]
+    backends: Any = torch.backends
+    switches = (backends.cudnn.conv, backends.cudnn.rnn, backends.cuda.matmul)
     before = [switch.fp32_precision for switch in switches]
     try:
         for switch in switches:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from bench.errors import InputError
+from bench.errors import InputError, first_line
 from bench.imaging.color import rgb_to_grey, rgb_to_ycbcr, ycbcr_to_rgb
 from bench.imaging.resize import imresize
 from bench.inference.device import computing_in, free_bytes
@@ -27,7 +27,6 @@ LARGE_OUTPUT = 16_000_000
 """In pixels. Past it tiles are halved, to leave room for the output itself."""
 BLEND_HALO, BLEND_FADE = 24, 32
 """In LR pixels, for a network whose reach is unknown or global."""
-PROBE_SIDE = 16
 ALWAYS_WHOLE = 64 * 64
 
 
@@ -47,16 +46,16 @@ class Runner:
         self.method, self.scale = model.method, model.info.scale
         self.channels = 1 if self.method.color == "y" else 3
         self.visible = not getattr(model.network, "opaque", False)
-        noise = torch.Generator().manual_seed(0)
-        self.probe = torch.rand(1, self.channels, PROBE_SIDE, PROBE_SIDE, generator=noise).to(device)
-        self.network, self.layout = tuned(
-            fold(model.network).float().to(device), self.probe, (device.type, precision) == ("cpu", "float32")
-        )
         halo = getattr(model.network, "halo", None) if self.method.halo is None else self.method.halo
         if halo is not None and self.method.input == "bicubic":
             halo = math.ceil(halo / self.scale) + 2
         self.halo: int | None = None if halo is None else max(halo, 2)  # Chroma is enlarged by bicubic.
         self.align: int = getattr(model.network, "align", 1)
+        # A network that declares no halo may well pad to a multiple of some large window.
+        side, noise = 64 if halo is None else 16, torch.Generator().manual_seed(0)
+        self.probe = torch.rand(1, self.channels, side, side, generator=noise).to(device)
+        winograd = (device.type, precision) == ("cpu", "float32")
+        self.network, self.layout = tuned(fold(model.network).float().to(device), self.probe, winograd)
 
     def tensor(self, image: np.ndarray) -> Tensor:
         """An H×W or H×W×3 image on 0..255 as the network takes it."""
@@ -73,7 +72,7 @@ class Runner:
             with torch.inference_mode(), computing_in(self.precision, self.device):
                 output = self.network(x.clone(memory_format=self.layout))
         except Exception as error:  # A user's network can raise anything.
-            cause = str(error).strip().partition("\n")[0] or type(error).__name__
+            cause = first_line(error)
             raise InputError(f"{name} failed on an input shaped {tuple(x.shape)}: {cause}") from error
         if not isinstance(output, Tensor):
             raise InputError(f"{name} returned a {type(output).__name__}, not a tensor")
@@ -83,19 +82,20 @@ class Runner:
 
     def check(self) -> None:
         """Fail now if the network does not keep the contract."""
-        self(np.full((16, 16, 3), 128.0))
+        self(np.full((*self.probe.shape[2:], 3), 128.0))
 
     @cached_property
     def _layer_bytes_per_pixel(self) -> float:
-        sizes = [3 * 16 * self.scale**2 * PROBE_SIDE**2]  # The float64 copies outside the network.
+        pixels = self.probe[0, 0].numel()
+        sizes = [3 * 16 * self.scale**2 * pixels]  # The float64 copies outside the network.
         if not self.visible:  # Assume the usual worst: 64 channels at the output's size.
-            sizes.append(64 * 4 * self.scale**2 * PROBE_SIDE**2)
+            sizes.append(64 * 4 * self.scale**2 * pixels)
         hook = nn.modules.module.register_module_forward_hook(
             lambda module, inputs, output: sizes.append(getattr(output, "nbytes", 0))
         )
         with hook:
             self.forward(self.probe)
-        return max(sizes) / PROBE_SIDE**2
+        return max(sizes) / pixels
 
     def tiles(self, height: int, width: int, blend: bool = False) -> list[Tile]:
         """Exact tiles if the network declares a halo; else blended ones if allowed, or the whole image."""

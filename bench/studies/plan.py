@@ -15,7 +15,7 @@ from bench.metrics import METRICS
 from bench.recipe import GENERATOR, Batch, Stage
 from bench.studies.definition import Setup, Study
 from bench.training.plan import Job, plan_stages, split_switches
-from bench.training.run import trainable
+from bench.training.start import trainable
 
 _PROBE = 2
 """Patches. Batch norm needs two, and a step's FLOPs are all but proportional to their number."""

@@ -24,12 +24,15 @@ class Progress(BaseModel):
     format: Literal[1] = 1
     job: dict[str, Any]
     """What was asked for. Only the same job may resume."""
+    precision: str
     stage: int = 0
     step: int = 0
     flops_per_step: float = 0.0
     seconds: float = 0.0
     finished: list[Training] = []
     log: list[dict[str, str | int | float]] = []
+    unlogged: list[dict[str, float]] = []
+    """The losses of the steps since the log's last row."""
 
 
 @dataclass

@@ -1,11 +1,11 @@
 """The training loop: one stage, from wherever its checkpoint stands."""
 
 import math
-from collections import Counter
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from time import monotonic
 
 import torch
@@ -15,7 +15,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from bench import distributed
 from bench.console import progress
-from bench.errors import DivergedError
+from bench.errors import DivergedError, InputError, first_line
 from bench.inference.device import PRECISIONS, computing_in
 from bench.recipe import GENERATOR, Batch, Stage
 from bench.training.checkpoint import CHECKPOINT, Checkpoint
@@ -42,28 +42,26 @@ class Loop:
     out: Path
     checkpoint: Checkpoint
     sampler: Sampler
-    precision: str
     seed: int
     validate: Callable[[], float] | None
     validate_every: int | None
     save_every_s: float
 
     def run(self, stage: Stage, networks: dict[str, nn.Module]) -> None:
-        state, device = self.checkpoint.progress, self.sampler.device
+        state = self.checkpoint.progress
         trained = {name: networks[name] for name in stage.optimizers}
         optimizers = {
             f"{name}.{index}": optimizer
             for name, spec in stage.optimizers.items()
             for index, optimizer in enumerate(
-                make_optimizers(spec, networks[name], PRECISIONS[self.precision])
+                make_optimizers(spec, networks[name], PRECISIONS[state.precision])
             )
         }
         self.checkpoint.restore_optimizers(optimizers)
         losses_of = self._parallel(Losses(stage, networks))
         log_every = max(1, stage.steps // LOG_ROWS)
         validate_every = self.validate_every or max(500, stage.steps // 10)
-        window: Counter[str] = Counter()
-        logged, clock, saved = state.step, monotonic(), monotonic()
+        clock = saved = monotonic()
 
         with progress(stage.name, stage.steps, state.step) as advance:
             for step in range(state.step, stage.steps):
@@ -72,9 +70,7 @@ class Loop:
                 # The gradient is the whole batch's even if the ranks' shares are unequal.
                 share = len(batch.hr) / stage.batch
                 with FlopCounterMode(display=False) if step == 0 else nullcontext() as counter:
-                    with computing_in(self.precision, device):
-                        losses = losses_of(batch)
-                    (torch.stack(list(losses.values())).sum() * share * distributed.size()).backward()
+                    losses = self._backpropagate(losses_of, batch, share * distributed.size(), stage)
                 if counter:
                     state.flops_per_step = counter.get_total_flops() / share
                 values = self._finite(losses, share, stage, step)
@@ -89,26 +85,39 @@ class Loop:
                     optimizer.zero_grad()
 
                 state.step = done = step + 1
-                window.update(values)
+                state.unlogged.append(values)
+                state.seconds += monotonic() - clock
                 validating = GENERATOR in trained and (done % validate_every == 0 or done == stage.steps)
                 if done % log_every == 0 or done == stage.steps or validating:
-                    state.seconds += monotonic() - clock
-                    row = {name: total / (done - logged) for name, total in window.items()}
                     self._check_weights(trained, stage, step)
+                    row = {name: fmean(past[name] for past in state.unlogged) for name in values}
                     if validating and self.validate:
                         row["val_psnr"] = self.validate()
                     state.log.append({"stage": stage.name, "step": done, "seconds": state.seconds, **row})
-                    if done < stage.steps and monotonic() - saved >= self.save_every_s:
-                        self.checkpoint.capture(trained, optimizers)
-                        self.save()
-                        saved = monotonic()
-                    window, logged, clock = Counter(), done, monotonic()
+                    state.unlogged.clear()
+                if done < stage.steps and monotonic() - saved >= self.save_every_s:
+                    self._check_weights(trained, stage, step)
+                    self.checkpoint.capture(trained, optimizers)
+                    self.save()
+                    saved = monotonic()
+                clock = monotonic()
                 advance(f"loss {sum(values.values()):.4g}{self.latest_validation()}")
         self.checkpoint.capture(trained, {})
 
     def save(self) -> None:
         if distributed.rank() == 0:
             self.checkpoint.save(self.out)
+
+    def _backpropagate(self, module: nn.Module, batch: Batch, gain: float, stage: Stage) -> dict[str, Tensor]:
+        try:
+            with computing_in(self.checkpoint.progress.precision, self.sampler.device):
+                losses = module(batch)
+            with computing_in("float32", self.sampler.device):  # No autocast, and still no TF32.
+                (gain * torch.stack(list(losses.values())).sum()).backward()
+        except Exception as error:  # A user's network can raise anything, and a GPU can run out of memory.
+            setting = f"'{stage.name}' failed on {stage.batch} patches of {stage.patch} pixels"
+            raise InputError(f"{self.out}: {setting}: {first_line(error)}") from error
+        return losses
 
     def _parallel(self, losses: Losses) -> nn.Module:
         if distributed.size() == 1:

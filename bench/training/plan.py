@@ -100,6 +100,8 @@ def plan_stages(method: Method, job: Job, settings: Mapping[str, object]) -> lis
         later = [job.steps * stage.steps // total for stage in stages[1:]]
         counts = [job.steps - sum(later), *later]
         stages = [replace(stage, steps=count) for stage, count in zip(stages, counts, strict=True) if count]
+    if not any(GENERATOR in stage.optimizers for stage in stages):
+        raise InputError(f"{job.method}: no stage that was chosen trains the network itself")
     return [_adjusted(stage, job) for stage in stages]
 
 
@@ -108,7 +110,7 @@ def _adjusted(stage: Stage, job: Job) -> Stage:
     if own := optimizers.get(GENERATOR):
         if job.optimizer not in (None, own.kind):
             own = replace(own, kind=job.optimizer, weight_decay=0.0)  # Each kind decays in its own way.
-        optimizers[GENERATOR] = replace(own, rate=job.rate or own.rate)
+        optimizers[GENERATOR] = replace(own, rate=own.rate if job.rate is None else job.rate)
     batch, patch = job.batch or stage.batch, job.patch or stage.patch
     if min(batch, stage.unpaired or batch) < distributed.size():
         raise InputError(

@@ -16,12 +16,12 @@ from bench.console import say
 from bench.data.datasets import VALIDATION_SET, Dataset, open_dataset, open_datasets
 from bench.errors import InputError, UnavailableError
 from bench.evaluation import Evaluation
-from bench.files import exclusive, sha256
+from bench.files import exclusive
 from bench.imaging.io import read_picture
 from bench.inference.device import fastest_precision, find_device
 from bench.inference.run import Runner
 from bench.journal import Journal
-from bench.loading import Model, Source, check_scale, find_method, has_weights, seeded, weights_file
+from bench.loading import Model, check_scale, seeded
 from bench.provenance import ModelInfo, Training, WeightsHeader
 from bench.recipe import GENERATOR, Stage
 from bench.training.checkpoint import LOG, Checkpoint, Progress, load_checkpoint
@@ -30,45 +30,11 @@ from bench.training.loop import Loop
 from bench.training.patches import Sampler
 from bench.training.pictures import Pictures
 from bench.training.plan import Job, plan_stages, split_switches
+from bench.training.start import start, trainable
 from bench.trust import trust
-from bench.weights import RUN_WEIGHTS, in_run, load_strictly, read_weights, write_weights
+from bench.weights import RUN_WEIGHTS, write_weights
 
 _NOT_THE_RUN = ("out", "init", "device", "precision", "validation", "validate_every", "save_every_s")
-
-
-def trainable(name: str) -> Source:
-    """`vdsr` names released weights, so training it means `vdsr@retrained`."""
-    retrained = f"{name.lower()}@retrained"
-    source = find_method(retrained if retrained in CATALOG else name)
-    if source.reference is None or source.file:
-        raise InputError(
-            f"{name}: train a catalogue name or a module:factory; start from weights with --init"
-        )
-    return source
-
-
-def _initial_weights(init: str, scale: int) -> Path:
-    if init.lower() not in CATALOG:
-        return in_run(Path(init))
-    source = trainable(init)
-    shipped = [s for s in (scale, *reversed(source.method.scales)) if has_weights(source, s)]
-    if (path := weights_file(source, shipped[0] if shipped else scale)) is None:
-        raise InputError(f"--init {init}: it has no weights")
-    return path
-
-
-def _warm_start(network: nn.Module, path: Path, scale: int) -> list[Training]:
-    """Load strictly, or from another scale whatever has the same name and shape. Returns the history."""
-    state, header = read_weights(path)
-    if header and header.scale != scale:
-        own = network.state_dict()
-        fitting = {name: x for name, x in state.items() if name in own and own[name].shape == x.shape}
-        if 2 * len(fitting) < len(own):
-            raise InputError(f"{path}: only {len(fitting)} of this network's {len(own)} tensors are in it")
-        say(f"Starting {len(fitting)} of {len(own)} tensors from the x{header.scale} weights.")
-        state = own | fitting
-    load_strictly(network, state, path)
-    return header.training if header else []
 
 
 def _validation(job: Job, model: Model, device: torch.device) -> Callable[[], float] | None:
@@ -88,13 +54,18 @@ def _validation(job: Job, model: Model, device: torch.device) -> Callable[[], fl
     return psnr
 
 
-def _resumed(job: Job, identity: dict[str, object]) -> Checkpoint | None:
-    """The first rank's checkpoint, since machines need not share a disk."""
+def _checkpoint(job: Job, identity: dict[str, object], fresh: Progress) -> Checkpoint:
+    """The first rank's checkpoint, since machines need not share a disk, or a new one."""
     checkpoint = distributed.gather(load_checkpoint(job.out) if distributed.rank() == 0 else None)[0]
     if checkpoint is None:
-        if clashing := [path for path in [*job.out.glob("*.safetensors"), job.out / LOG] if path.exists()]:
+        found = [path for path in [*job.out.glob("*.safetensors"), job.out / LOG] if path.exists()]
+        if clashing := distributed.gather(found)[0]:
             raise InputError(f"{clashing[0]}: is not from this run; train into another folder")
-    elif changed := [key for key, value in identity.items() if checkpoint.progress.job.get(key) != value]:
+        return Checkpoint(fresh)
+    changed = [key for key, value in identity.items() if checkpoint.progress.job.get(key) != value]
+    if job.precision not in (None, checkpoint.progress.precision):
+        changed.append("precision")
+    if changed:
         raise InputError(f"{job.out}: holds a run with another {changed[0]}; train into another folder")
     return checkpoint
 
@@ -117,17 +88,14 @@ def _files(datasets: Sequence[Dataset]) -> list[Path]:
 def train(job: Job) -> Progress:
     """Run the job, or the rest of it. Each finished stage leaves weights that `sisr eval` takes."""
     source, device = trainable(job.method), find_device(job.device)
-    method, precision = source.method, job.precision or fastest_precision(device)
+    method = source.method
     check_scale(source, job.scale)
     switches, settings = split_switches(method, job)
-    stages = plan_stages(method, job, settings)
-    options = {**method.options, **switches}
-    generator = seeded(lambda: method.build(job.scale, **options), job.seed)
+    stages, first = plan_stages(method, job, settings), start(source, job, switches)
+    generator = first.network
     fixed = {parameter for parameter in generator.parameters() if not parameter.requires_grad}
     if len(fixed) == len(list(generator.parameters())):
         raise InputError(f"{job.method} has nothing to train")
-    init = _initial_weights(job.init, job.scale) if job.init else None
-    history = _warm_start(generator, init, job.scale) if init else []
     model = Model(method, generator, ModelInfo(method=source.name, scale=job.scale, title=method.title))
     runner = Runner(model, device)
     runner.check()
@@ -143,12 +111,16 @@ def train(job: Job) -> Progress:
     arguments |= {"data": [d.name for d in paired], "unpaired": [d.name for d in unpaired]}
     arguments = json.loads(json.dumps(arguments))
     pictures = [dataset.sha256 for dataset in [*paired, *unpaired]]
-    identity = arguments | {"init": init and sha256(init), "set of pictures": pictures}
+    shapes = Journal.key([(name, tuple(x.shape)) for name, x in generator.state_dict().items()])
+    identity = arguments | {"init": first.sha256, "set of pictures": pictures, "network": shapes}
+    fresh = Progress(
+        job=identity, precision=job.precision or fastest_precision(device), finished=first.history
+    )
     with ExitStack() as stack:
         job.out.mkdir(parents=True, exist_ok=True)
         if distributed.rank() == 0:
             stack.enter_context(exclusive(job.out))
-        checkpoint = _resumed(job, identity) or Checkpoint(Progress(job=identity, finished=history))
+        checkpoint = _checkpoint(job, identity, fresh)
         state = checkpoint.progress
         if state.stage == len(stages):
             say(f"{job.out} is already finished.")
@@ -160,9 +132,7 @@ def train(job: Job) -> Progress:
         extra = Pictures(_files(unpaired), scratch) if unpaired else None
         sampler = Sampler(method, job.scale, Pictures(_files(paired), scratch), extra, device, runner.layout)
         validate = _validation(job, model, device)
-        loop = Loop(
-            job.out, checkpoint, sampler, precision, job.seed, validate, job.validate_every, job.save_every_s
-        )
+        loop = Loop(job.out, checkpoint, sampler, job.seed, validate, job.validate_every, job.save_every_s)
         checkpoint.restore_network(GENERATOR, generator)
         loop.save()
         for stage in stages[state.stage :]:
@@ -184,14 +154,17 @@ def train(job: Job) -> Progress:
                 patch=stage.patch,
                 flops=stage.steps * state.flops_per_step,
                 seed=job.seed,
-                precision=precision,
+                precision=state.precision,
                 optimizers={name: f"{spec.kind} {spec.rate:g}" for name, spec in stage.optimizers.items()},
                 job=arguments,
             )
             state.finished.append(record)
             if GENERATOR in stage.optimizers and distributed.rank() == 0:
                 header = WeightsHeader(
-                    method=str(source.reference), scale=job.scale, options=options, training=state.finished
+                    method=str(source.reference),
+                    scale=job.scale,
+                    options=first.options,
+                    training=state.finished,
                 )
                 for name in (f"{stage.name}.safetensors", RUN_WEIGHTS):
                     write_weights(job.out / name, generator.state_dict(), header)
@@ -199,4 +172,5 @@ def train(job: Job) -> Progress:
             loop.save()
             cost = f"{stage.steps} steps, {record.flops / 1e15:.3g} PFLOP"
             say(f"{stage.name}: {cost}{loop.latest_validation()}")
+    distributed.gather(None)  # No rank goes on to read the weights before they are written.
     return state

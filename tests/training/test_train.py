@@ -119,6 +119,10 @@ def test_a_folder_holds_one_run(sisr, command, tmp_path):
     before = (tmp_path / "model.safetensors").read_bytes()
     assert "already finished" in sisr(*command(tmp_path, "espcn", "--steps", 1))[2]
     assert "another steps" in sisr(*command(tmp_path, "espcn", "--steps", 2))[2]
+    errors = [
+        sisr(*command(tmp_path, "espcn", "--steps", 1, "--precision", p))[2] for p in ("float32", "bfloat16")
+    ]
+    assert sum("another precision" in error for error in errors) == 1
     (tmp_path / "checkpoint.safetensors").unlink()
     assert "not from this run" in sisr(*command(tmp_path, "espcn", "--steps", 2))[2]
     assert (tmp_path / "model.safetensors").read_bytes() == before
@@ -133,6 +137,7 @@ def test_a_folder_holds_one_run(sisr, command, tmp_path):
         ("egan --set width", "KEY=VALUE"),
         ("egan --recipe slow", "no recipe 'slow'"),
         ("egan --stage warmup", "no stage 'warmup'"),
+        ("egan --stage discriminator", "trains the network itself"),
         ("bicubic", "nothing to train"),
     ],
 )
@@ -162,3 +167,22 @@ def test_exported_weights_carry_a_history_that_replays_exactly(sisr, data_dir, t
     (again,) = repeat.retrained(load_runners([source], [2], "cpu"), tmp_path / "again")
     original = read_weights(tmp_path / "x2/model.safetensors")[0]
     torch.testing.assert_close(again.model.network.state_dict(), original, rtol=0, atol=0)
+
+
+def test_a_runs_weights_bring_their_name_scale_and_switches(sisr, command, photos, tmp_path):
+    run = tmp_path / "retrained"
+    sisr(*command(run, "srcnn", "--set", "width=8", "--steps", 1, scale=2))
+    rows = evaluate([run, run / "pretrain.safetensors"], photos)
+    assert set(zip(rows["method"], rows["scale"], strict=True)) == {
+        ("retrained", 2),
+        ("retrained@pretrain", 2),
+    }
+    assert set(evaluate("srcnn", photos, weights=run)["method"]) == {"srcnn@retrained (own)"}
+    assert sisr(*command(tmp_path / "more", "srcnn", "--init", run, "--steps", 1, scale=2))[0] == 0
+    assert "another network" in sisr("eval", "bicubic", "--weights", run)[2]
+
+
+def test_a_start_from_outside_weights_stays_in_the_provenance(sisr, command, photos, tmp_path):
+    torch.save(find_method("espcn").method.build(4).state_dict(), tmp_path / "theirs.pth")
+    sisr(*command(tmp_path / "run", "espcn", "--init", tmp_path / "theirs.pth", "--steps", 1))
+    assert "whatever theirs.pth" in sisr("eval", tmp_path / "run", "--data", photos)[1]
