@@ -6,13 +6,17 @@ import socket
 import subprocess
 import sys
 import time
+from functools import partial
 
 COMMAND = [sys.executable, "-m", "bench"]
 
 
 def kill_when(ready, arguments, how=signal.SIGKILL):
     """Start the command, signal it as soon as `ready()`, and return its status and error text."""
-    with subprocess.Popen([*COMMAND, *map(str, arguments)], stderr=subprocess.PIPE, text=True) as process:
+    # A shell's background jobs, and so their children, ignore Ctrl-C.
+    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    command = [*COMMAND, *map(str, arguments)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=interruptible) as process:
         deadline = time.monotonic() + 300
         while not ready() and process.poll() is None and time.monotonic() < deadline:
             time.sleep(0.005)
