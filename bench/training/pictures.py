@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from bench.console import progress
+from bench.errors import InputError
 from bench.imaging.color import quantize
 from bench.imaging.io import read_picture
 from bench.protocol import with_three_channels
@@ -29,9 +30,14 @@ class Pictures:
             pixels = quantize(read_picture(path).levels)
             refuse_test_picture(path, pixels)
             pixels = np.ascontiguousarray(with_three_channels(pixels))
-            with lock:
-                offset = scratch.seek(0, 2)
-                scratch.write(pixels.data)
+            try:
+                with lock:
+                    offset = scratch.seek(0, 2)
+                    scratch.write(pixels.data)
+            except OSError as error:
+                raise InputError(
+                    f"{path}: cannot keep its pixels in the run's folder: {error.strerror}"
+                ) from None
             return offset, pixels.shape[0], pixels.shape[1]
 
         self._places = []
