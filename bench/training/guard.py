@@ -26,7 +26,7 @@ def _signs(thumbnail: np.ndarray) -> np.ndarray:
 
 
 def fingerprint(pixels: np.ndarray) -> str:
-    """The signs of the lowest spatial frequencies, from which no picture can be made."""
+    """An entry of `FINGERPRINTS`: the signs of the lowest spatial frequencies, which show no picture."""
     return _signs(_thumbnail(pixels)).tobytes().hex()
 
 

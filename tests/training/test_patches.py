@@ -1,4 +1,5 @@
 import io
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -80,7 +81,10 @@ def test_the_fingerprints_are_those_of_the_test_sets(data_dir):
     files = {
         f"{name}/{image}": path for name in TEST_SETS for image, path in open_dataset(name).files.items()
     }
-    assert list(files) == guard._known()[0]
+    shipped = json.loads(guard.FINGERPRINTS.read_text())
+    assert list(files) == list(shipped)
     for name in list(files)[::9]:
-        found, distance = guard.nearest_test_picture(read_picture(files[name]).pixels)
+        pixels = read_picture(files[name]).pixels
+        assert (int(guard.fingerprint(pixels), 16) ^ int(shipped[name], 16)).bit_count() <= 2
+        found, distance = guard.nearest_test_picture(pixels)
         assert (found, distance <= 2) == (name, True)
