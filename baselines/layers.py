@@ -4,6 +4,9 @@ from typing import Literal
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
+
+from bench.layers import interleave
 
 INPUT_GAIN = 4.0
 """Brings a centred photograph to about unit variance."""
@@ -47,6 +50,12 @@ def subpixel(inputs: int, outputs: int, factor: int, *, gain: float = 1.0) -> nn
     with torch.no_grad():
         layer.weight.copy_(layer.weight[:outputs].repeat_interleave(factor**2, dim=0))
     return layer
+
+
+def shuffled(features: Tensor, weight: Tensor, bias: Tensor, factor: int) -> Tensor:
+    """A 3x3 convolution and a pixel shuffle. Reordering the kernels is cheaper than reordering the maps."""
+    weight, bias = (x.unflatten(0, (-1, factor**2)).transpose(0, 1).flatten(0, 1) for x in (weight, bias))
+    return interleave(F.conv2d(features, weight, bias, padding=1), factor)
 
 
 def factors(scale: int) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""What networks share: the fixed enlargement, a quick PReLU, and exact folding for inference."""
+"""What networks share: the fixed enlargement, a quick shuffle and PReLU, and exact folding for inference."""
 
 from copy import deepcopy
 from typing import Any
@@ -12,6 +12,15 @@ def enlarge(image: Tensor, scale: int) -> Tensor:
     """Bicubic enlargement inside a model, in float32. It reaches 2 pixels, and is not MATLAB's kernel."""
     with torch.autocast(image.device.type, enabled=False):
         return F.interpolate(image.float(), scale_factor=scale, mode="bicubic")
+
+
+def interleave(phases: Tensor, stride: int) -> Tensor:
+    """A pixel shuffle for channels ordered by phase first, which in channels-last moves whole runs."""
+    if stride == 1:
+        return phases
+    count, _, height, width = phases.shape
+    pixels = phases.permute(0, 2, 3, 1).reshape(count, height, width, stride, -1).transpose(2, 3)
+    return pixels.reshape(count, height * stride, width * stride, -1).permute(0, 3, 1, 2)
 
 
 class _PReLU(torch.autograd.Function):

@@ -6,22 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from bench.errors import InputError
-from bench.layers import PReLU, enlarge, fold_norm
+from bench.layers import PReLU, enlarge, fold_norm, interleave
 from egan import pyramid
 from egan.skips import Skips
 
 # Fixed gains that bring the input and the residual to about unit size, which the optimisers assume.
 INPUT_GAIN = 4.0
 OUTPUT_GAIN = 0.05
-
-
-def interleave(phases: Tensor, stride: int) -> Tensor:
-    """A pixel shuffle for channels ordered by phase first, which in channels-last moves whole runs."""
-    if stride == 1:
-        return phases
-    count, _, height, width = phases.shape
-    pixels = phases.permute(0, 2, 3, 1).reshape(count, height, width, stride, -1).transpose(2, 3)
-    return pixels.reshape(count, height * stride, width * stride, -1).permute(0, 3, 1, 2)
 
 
 class FBP(nn.Module):

@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from baselines.layers import LINEAR, conv, subpixel
+from baselines.layers import LINEAR, conv, shuffled, subpixel
 from bench.layers import with_parameters
 
 Activation = Callable[[int], nn.Module]
@@ -70,7 +69,7 @@ class Upsample(nn.Module):
         return weight, bias.flatten()
 
     def forward(self, features: Tensor) -> Tensor:
-        return F.pixel_shuffle(F.conv2d(features, *self.merged(), padding=1), self.factor)
+        return shuffled(features, *self.merged(), self.factor)
 
     def fold(self) -> nn.Module:
         return nn.Sequential(with_parameters(self.expand, *self.merged()), nn.PixelShuffle(self.factor))

@@ -3,8 +3,9 @@
 import math
 
 from torch import Tensor, nn
+from torch.nn import functional as F
 
-from baselines.layers import add_detail, conv, factors, restore, standardize, subpixel
+from baselines.layers import add_detail, conv, factors, restore, shuffled, standardize, subpixel
 from baselines.options import check_counts, check_switches
 from bench.layers import PReLU, enlarge, fold_norm
 
@@ -28,6 +29,25 @@ class Residual(nn.Sequential):
         return super().forward(features).add_(features)
 
 
+class Upsampling(nn.Sequential):
+    def __init__(self, width: int, factor: int) -> None:
+        super().__init__(subpixel(width, width, factor), nn.PixelShuffle(factor), PReLU(width))
+        self.factor = factor
+
+    def forward(self, features: Tensor) -> Tensor:
+        expand, _, activation = self
+        return activation(shuffled(features, *expand.parameters(), self.factor))
+
+
+def thin_conv(features: Tensor, layer: nn.Conv2d) -> Tensor:
+    """`layer(features)` in float32, a kernel column at a time: 3 outputs would not fill a vector unit."""
+    outputs, inputs, size, _ = layer.weight.shape
+    columns = layer.weight.flip(3).movedim(3, 1).reshape(outputs * size, inputs, size, 1)
+    parts = F.conv2d(features, columns, padding=(size // 2, 0)).flatten(2).float()
+    summed = F.fold(parts, features.shape[2:], (1, size), padding=(0, size // 2))
+    return summed + layer.get_parameter("bias")[:, None, None]
+
+
 class SRResNet(nn.Module):
     """`global_residual` adds the bicubic enlargement to the output, which the paper does not."""
 
@@ -42,12 +62,7 @@ class SRResNet(nn.Module):
             *(Residual(ConvNorm(width), PReLU(width), ConvNorm(width, gain=0.1)) for _ in range(blocks)),
             ConvNorm(width),
         )
-        self.upsampling = nn.Sequential(
-            *(
-                nn.Sequential(subpixel(width, width, factor), nn.PixelShuffle(factor), PReLU(width))
-                for factor in factors(scale)
-            )
-        )
+        self.upsampling = nn.Sequential(*(Upsampling(width, factor) for factor in factors(scale)))
         self.tail = conv(width, 3, 9, gain=0 if global_residual else 0.1)
         self.scale, self.global_residual = scale, global_residual
 
@@ -57,5 +72,5 @@ class SRResNet(nn.Module):
         self.halo = reach + 2 * blocks + 1 + 4
 
     def forward(self, image: Tensor) -> Tensor:
-        output = self.tail(self.upsampling(self.trunk(self.head(standardize(image)))))
+        output = thin_conv(self.upsampling(self.trunk(self.head(standardize(image)))), self.tail)
         return add_detail(enlarge(image, self.scale), output) if self.global_residual else restore(output)

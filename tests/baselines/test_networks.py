@@ -162,3 +162,12 @@ def test_the_discriminator_gives_one_logit_an_image(size):
 def test_a_bad_option_is_named(build, options):
     with pytest.raises(InputError, match=next(iter(options))):
         build(4, **options)
+
+
+@pytest.mark.parametrize("scale", [2, 3, 4])
+def test_srresnets_quick_layers_equal_the_plain_ones(scale, stirred):
+    network, image = stirred(SRResNet(scale, width=8, blocks=1)), picture(SRResNet, 5, 7)
+    features = network.trunk(network.head((image - 0.5) * 4))
+    for stage in network.upsampling:
+        features = torch.nn.Sequential(*stage)(features)
+    torch.testing.assert_close(network(image), network.tail(features) / 4 + 0.5)

@@ -3,9 +3,9 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from bench.layers import PReLU, fold
+from bench.layers import PReLU, fold, interleave
 from egan.discriminator import CBL, Discriminator
-from egan.generator import FBP, Generator, interleave
+from egan.generator import FBP, Generator
 from egan.skips import Skips
 
 
