@@ -10,7 +10,7 @@ from bench.imaging.color import quantize
 from bench.imaging.filters import SeparableFilter, gaussian, mirrored
 from bench.imaging.resize import imresize, modcrop
 
-_KERNEL_SIZE = 21
+KERNEL_SIZE = 21
 _STRIP_ROWS = 128
 
 
@@ -34,10 +34,10 @@ def degrade(
 
 
 def _blurred(image: np.ndarray, sigma: float) -> np.ndarray:
-    smooth = SeparableFilter(gaussian(_KERNEL_SIZE, sigma))
+    smooth = SeparableFilter(gaussian(KERNEL_SIZE, sigma))
     channels = np.atleast_3d(image)
     result = np.empty(channels.shape)
     for rows in spans(len(image), _STRIP_ROWS):
         for channel in range(channels.shape[2]):
-            result[rows, :, channel] = smooth(mirrored(channels[..., channel], rows, _KERNEL_SIZE // 2))
+            result[rows, :, channel] = smooth(mirrored(channels[..., channel], rows, KERNEL_SIZE // 2))
     return result.reshape(image.shape)

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
+from bench.report.convergence import BY_CURVES
 from bench.report.paired import figures_of
 from bench.report.rows import ATTAINED
-from bench.report.rules import BY_CURVES, BY_RECORD, Ruling
+from bench.report.rules import BY_RECORD, Ruling
 from bench.report.sheet import Sheet
 from bench.report.studies import SMALL, budget, describe
 from bench.report.table import Column, Row, Table

@@ -16,6 +16,8 @@ from bench.report.errata import errata_table
 from bench.report.figure import STAMP, Plot, cost_plot
 from bench.report.paired import paired_tables
 from bench.report.papers import paper_tables
+from bench.report.pyramid import pyramid_figure
+from bench.report.readings import readings_table
 from bench.report.sheet import Sheet, collect
 from bench.report.studies import study_tables
 from bench.report.table import Source, Table
@@ -40,11 +42,13 @@ _SECTIONS = {
     "timings": "Time and cost of all methods",
     "claims": "The papers' claims",
     "errata": "Misprints and contradictions in the papers",
+    "readings": "Our readings of the papers",
 }
 _STUDY = "study_"
 _PLOT = "psnr_cost"
 _CROPS = "crops"
-_FIGURES = {_PLOT: "Quality against cost", _CROPS: "Crops"}
+_PYRAMID = "pyramid"
+_FIGURES = {_PLOT: "Quality against cost", _CROPS: "Crops", _PYRAMID: "EGAN's pyramid"}
 _PREAMBLE = rf"""\documentclass[a4paper]{{article}}
 \usepackage[margin=2cm]{{geometry}}
 \usepackage{{booktabs,graphicx}}
@@ -173,7 +177,8 @@ def write_report(
     if record := folders.get(RECORD.resolve()):
         # Without the other folders, whose rows could carry our methods' names.
         summary, claims = claim_tables(collect([record], now)[0], kept[RECORD.resolve()])
-        last = _named({"claims": claims, "errata": [errata_table()]})
+        last = _named({"claims": claims, "errata": [errata_table()], "readings": [readings_table()]})
+        last.append(_Section(_PYRAMID, _FIGURES[_PYRAMID], plots={_PYRAMID: pyramid_figure()}))
         sections = [*_named({"summary": [summary]}), *sections, *last]
     if not sections:
         raise InputError("scores.csv: no rows to report")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from bench.metrics import METRICS
+from bench.report.equations import dual_equations, egan_equations
 from bench.report.printed import dual_batches, dual_losses, egan_table, published
 from bench.report.sheet import STANDARD_SETS
 from bench.report.table import Column, Table, signed
@@ -64,6 +65,14 @@ def _egan() -> Iterator[tuple[str, str]]:
     )
     same = sum(printed(3, "drrn", s, 4, "psnr") == _published("LapSRN")[s, 4, "psnr"] for s in STANDARD_SETS)
     yield "Table 3", f"DRRN's PSNR equals LapSRN's published one on {same} of {len(STANDARD_SETS)} sets."
+    growth = {
+        m: printed(3, m, "Urban100", 4, "time_s") / printed(3, m, "BSD100", 4, "time_s") for m in METHODS
+    }
+    yield (
+        "Table 3",
+        "Each method costs a fixed amount per pixel, yet Urban100 takes this many times as long as BSD100: "
+        f"{', '.join(f'{method.upper()} {ratio:.1f}' for method, ratio in growth.items())}.",
+    )
     for key, value in egan_table(4).items():
         if float(value.text) != value.number:
             yield "Table 4", f"{_name(key)} is printed as {value.text}. {' '.join(value.notes)}"
@@ -118,13 +127,16 @@ def _dual() -> Iterator[tuple[str, str]]:
 def errata_table() -> Table:
     return Table(
         "errata",
-        "Where the papers' numbers disagree, recomputed from the printed values.",
+        "Where the papers disagree with themselves or with others, recomputed from what they print.",
         [
             Column("Paper", left=True, once=True),
             Column("Where", left=True),
             Column("Observation", left=True, wrap=0.68),
         ],
-        [[["EGAN", *row] for row in _egan()], [["Dual regression", *row] for row in _dual()]],
+        [
+            [["EGAN", *row] for row in (*_egan(), *egan_equations())],
+            [["Dual regression", *row] for row in (*_dual(), *dual_equations())],
+        ],
         [
             "These are observations about the texts, and none shows how a discrepancy "
             "arose. Published values were read from later papers' tables."

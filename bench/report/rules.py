@@ -1,9 +1,10 @@
-"""How a claim is decided when no paired comparison does it: from printed numbers, the record, or curves.
+"""How a claim is decided without a study: from what its paper prints, or from the record.
 
 A paper's own numbers can refute its claim, but cannot confirm it. Our shipped models are our reading with
 our recipe: they can attain a score, but their lead or speed over another design is only context.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
@@ -22,12 +23,11 @@ from bench.report.errata import (
 from bench.report.printed import dual_batches, dual_losses, egan_table
 from bench.report.rows import ATTAINED, usable
 from bench.report.sheet import STANDARD_SETS, Entrant, Sheet
-from bench.report.table import counted, signed
+from bench.report.table import signed
 from bench.report.timing import machines
 from bench.report.values import mean, significant
-from bench.studies.folder import VALIDATION, StudyResults
 from bench.studies.statistics import estimate
-from bench.studies.verdicts import MIN_SEEDS, Verdict, every, judge
+from bench.studies.verdicts import Verdict, every, judge
 
 PRINTED, RECORD = "printed numbers", "our measurements"
 REAL_TIME = 24
@@ -184,6 +184,16 @@ def _retrained(sheet: Sheet) -> Ruling:
     return _on_paper(2 * sum(same) > len(same), evidence)
 
 
+def _log_loss(sheet: Sheet) -> Ruling:
+    accepted = 0.99
+    log, squares = -math.log(1 - accepted), accepted**2 / 2
+    evidence = (
+        f"For a fake that it accepts with probability {accepted}, the discriminator pays {log:.1f} under "
+        f"Eq. 6, and {squares:.2f} under Eq. 16. The first grows without bound."
+    )
+    return _on_paper(log > squares, evidence)._replace(basis="printed equations")
+
+
 def _attention(sheet: Sheet) -> Ruling:
     alone, both = dual_losses()["no_attention"], dual_losses()["no_residual_no_attention"]
     return _on_paper(
@@ -224,6 +234,7 @@ def _beats_bicubic(sheet: Sheet) -> Ruling:
 
 BY_RECORD: dict[str, Callable[[Sheet], Ruling]] = {
     "E42": _table1,
+    "E50": _log_loss,
     "E57": _tables34,
     "E58a": _released("psnr", "ssim"),
     "E58b": _released("ifc"),
@@ -240,54 +251,3 @@ BY_RECORD: dict[str, Callable[[Sheet], Ruling]] = {
     "D49": _beats_bicubic,
     "D57": _one_setting,
 }
-
-
-def _in_every_run(holds: Sequence[bool]) -> Verdict:
-    if len(holds) < MIN_SEEDS or any(holds) != all(holds):
-        return Verdict.INCONCLUSIVE
-    return Verdict.CONFIRMED if all(holds) else Verdict.REFUTED
-
-
-def _settles(results: StudyResults) -> Ruling:
-    drifts = []
-    for run in [*results.runs("srgan"), *results.runs("egan")]:
-        rows = results.curves.query("variant == @run.variant and seed == @run.seed")
-        loss = rows.set_index("step")[[term for term in run.losses if term != "discriminator"]].sum(axis=1)
-        first, second = (
-            loss[(loss.index > start) & (loss.index <= start + 500)].mean() for start in (5000, 5500)
-        )
-        drifts.append(abs(second / first - 1))
-    steady = [drift < 0.05 for drift in drifts]
-    evidence = (
-        f"From steps 5,001-5,500 to the next 500, the generator's mean loss moves by under 5% in "
-        f"{sum(steady)} of {counted(len(steady), 'run')}."
-    )
-    return Ruling(_in_every_run(steady), evidence)
-
-
-def _unstable(results: StudyResults) -> Ruling:
-    lost = [run.diverged for run in results.runs("egan")]
-    evidence = f"{sum(lost)} of {counted(len(lost), 'run')} on the full loss diverged."
-    return Ruling(Verdict.CONFIRMED if any(lost) else Verdict.INCONCLUSIVE, evidence)
-
-
-def _stable(results: StudyResults) -> Ruling:
-    steady = []
-    for run in results.runs("whole"):
-        rows = results.curves.query(
-            "variant == @run.variant and seed == @run.seed and step >= 0.8 * @run.steps"
-        )
-        steady.append(not run.diverged and rows[VALIDATION].std() < 0.05)
-    evidence = (
-        f"Over the last fifth of the steps, validation PSNR has a standard deviation under 0.05 dB in "
-        f"{sum(steady)} of {counted(len(steady), 'run')}."
-    )
-    return Ruling(_in_every_run(steady), evidence)
-
-
-BY_CURVES: dict[str, tuple[str, Callable[[StudyResults], Ruling]]] = {
-    "E56": ("egan-figure6", _settles),
-    "E71": ("egan-figure6", _unstable),
-    "D48": ("dual-table1", _stable),
-}
-"""With the shipped study whose runs each rule reads."""

@@ -65,6 +65,8 @@ class Setup(_Table):
     rate: PositiveFloat | None = None
     optimizer: Literal["adam", "sgd", "muon"] | None = None
     augment: bool | None = None
+    blur: Annotated[float, Field(ge=0, le=5)] | None = None
+    noise: NonNegativeFloat | None = None
     precision: Literal["float32", "bfloat16"] | None = None
     validation: str | None = None
     validate_every: PositiveInt | None = None

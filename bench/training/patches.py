@@ -11,6 +11,8 @@ from torch.nn import functional as F
 
 from bench import distributed
 from bench.imaging.color import quantize, rgb_to_y
+from bench.imaging.degrade import KERNEL_SIZE
+from bench.imaging.filters import SeparableFilter, gaussian
 from bench.imaging.resize import resize_matrix
 from bench.method import Method
 from bench.recipe import Batch, Stage
@@ -31,6 +33,12 @@ def _resize(patches: Tensor, scale: float, trim: int) -> Tensor:
     return matrix @ patches @ matrix.T
 
 
+def _blurred(patches: Tensor, sigma: float) -> Tensor:
+    """Without the border that the kernel overhangs."""
+    planes = SeparableFilter(gaussian(KERNEL_SIZE, sigma))(patches.flatten(0, 1).double().cpu().numpy())
+    return torch.from_numpy(planes).to(patches).unflatten(0, patches.shape[:2])
+
+
 @dataclass(frozen=True)
 class Sampler:
     method: Method
@@ -39,6 +47,9 @@ class Sampler:
     unpaired: Pictures | None
     device: torch.device
     layout: torch.memory_format = torch.channels_last
+    blur: float | None = None
+    noise: float | None = None
+    """With `blur`, how `degrade` would make the LR patches."""
 
     def batch(self, stage: Stage, seed: Sequence[int]) -> Batch:
         """This rank's share of the batch. Together the ranks see what a single process would."""
@@ -46,14 +57,17 @@ class Sampler:
         enlarged = self.method.input == "bicubic"
         margin = KERNEL_REACH * (1 + enlarged) * self.scale
         draws = self._share(rng.random((stage.batch, 6)))
-        hr = self._cut(self.paired, draws, stage.patch * self.scale + 2 * margin, stage.augment, ZOOMS)
-        lr = _resize(hr, 1 / self.scale, KERNEL_REACH)
+        outer = margin + (KERNEL_SIZE // 2 if self.blur else 0)
+        hr = self._cut(self.paired, draws, stage.patch * self.scale + 2 * outer, stage.augment, ZOOMS)
+        lr = _resize(_blurred(hr, self.blur) if self.blur else hr, 1 / self.scale, KERNEL_REACH)
+        if self.noise:
+            lr += self._noise(rng.normal(0, self.noise, (stage.batch, *lr.shape[2:], 3)))
         # Models meet both the unrounded LR of the `classic` protocol and 8-bit files.
         as_file = torch.from_numpy(draws[:, 5] < 0.5).to(self.device)[:, None, None, None]
         lr = torch.where(as_file, lr.round().clamp(0, 255), lr)
         if enlarged:
             lr = _resize(lr, self.scale, KERNEL_REACH * self.scale)
-        parts = [lr, hr[..., margin:-margin, margin:-margin]]
+        parts = [lr, hr[..., outer:-outer, outer:-outer]]
         if stage.unpaired and self.unpaired:
             draws = self._share(rng.random((stage.unpaired, 6)))
             # Zooming would change the very degradation that these pictures are there to show.
@@ -63,6 +77,13 @@ class Sampler:
     @staticmethod
     def _share(draws: np.ndarray) -> np.ndarray:
         return draws[distributed.rank() :: distributed.size()]
+
+    def _noise(self, rgb: np.ndarray) -> Tensor:
+        """A luma method meets what is left of the colours' noise in Y."""
+        noise = self._share(rgb)
+        if self.method.color == "y":
+            noise = np.stack([rgb_to_y(patch) - rgb_to_y(0 * patch) for patch in noise])[..., None]
+        return torch.from_numpy(noise).float().to(self.device).permute(0, 3, 1, 2)
 
     def _cut(
         self, pictures: Pictures, draws: np.ndarray, side: int, augment: bool, zooms: Sequence[float]

@@ -35,6 +35,8 @@ class Job:
     rate: float | None = None
     optimizer: Literal["adam", "sgd", "muon"] | None = None
     augment: bool = True
+    blur: float | None = None
+    noise: float | None = None
     switches: Mapping[str, object] = field(default_factory=dict)
     init: str | None = None
     seed: int = 0

@@ -130,7 +130,8 @@ def train(job: Job) -> Progress:
 
         scratch = stack.enter_context(TemporaryFile(dir=job.out))  # The system's own folder may be in RAM.
         extra = Pictures(_files(unpaired), scratch) if unpaired else None
-        sampler = Sampler(method, job.scale, Pictures(_files(paired), scratch), extra, device, runner.layout)
+        pairs = Pictures(_files(paired), scratch)
+        sampler = Sampler(method, job.scale, pairs, extra, device, runner.layout, job.blur, job.noise)
         validate = _validation(job, model, device)
         loop = Loop(job.out, checkpoint, sampler, job.seed, validate, job.validate_every, job.save_every_s)
         checkpoint.restore_network(GENERATOR, generator)

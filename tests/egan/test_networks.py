@@ -87,6 +87,22 @@ def test_merged_skips_are_the_explicit_sum_of_eq_17():
     torch.testing.assert_close(*gradients)
 
 
+def test_under_adam_three_linear_skips_train_as_one_at_three_times_the_rate():
+    x, target = torch.randn(2, 2, 4, 6, 6, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+
+    def trained(count, rate):
+        skips = Skips(4, 4, 1, count, relu=False).double()
+        optimizer = torch.optim.Adam(skips.parameters(), rate)
+        for _ in range(20):
+            optimizer.zero_grad()
+            F.mse_loss(skips(x), target).backward()
+            optimizer.step()
+        return skips(x)
+
+    torch.testing.assert_close(trained(3, 0.01), trained(1, 0.03))
+    assert not torch.allclose(trained(3, 0.01), trained(1, 0.01))
+
+
 def test_the_discriminator_has_ten_convolutions_from_64_to_512():
     network = Discriminator()
     widths = [

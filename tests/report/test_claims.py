@@ -65,7 +65,7 @@ def test_every_claim_has_exactly_one_way_to_be_decided():
 def test_without_runs_only_printed_numbers_decide(verdicts):
     found = verdicts()
     decided = {claim: row[1] for claim, row in found.items() if row[1] in ("confirmed", "refuted")}
-    assert decided == dict.fromkeys(["E59", "E60", "E63", "E65", "E69", "D40", "D57"], "refuted")
+    assert decided == dict.fromkeys(["E50", "E59", "E60", "E63", "E65", "E69", "D40", "D57"], "refuted")
     for claim, study in deciding_studies().items():
         assert found[claim][1] == "not tested"
         assert found[claim][0].endswith(f"sisr study {study}")
@@ -80,6 +80,9 @@ def test_errata_match_a_separate_calculation():
         "7.221",
         "2 for PSNR, 4 for SSIM, 10 for IFC",
         "1.47 times",
+        "−1.386",
+        "−4.159",
+        "92% of the spectrum",
     ):
         assert fact in text
     assert "+0.43 dB on BSD100 and −0.46 dB on Urban100" in text
@@ -111,12 +114,19 @@ def test_interactions_and_curves(verdicts):
         simulated("dual-table1", apart), simulated("egan-figure6", {"no_energy": 0.3, "egan": 0.1})
     )
     expected = {"D39": "inconclusive", "D48": "confirmed", "E52": "confirmed", "E53": "refuted"}
-    expected |= {"E56": "confirmed", "E71": "inconclusive"}
+    expected |= {"E51": "inconclusive", "E56": "confirmed", "E71": "inconclusive"}
     assert {claim: found[claim][1] for claim in expected} == expected
     found = verdicts(
         simulated("dual-table1", apart | {"whole": 0.6}), simulated("egan-figure6", {}, [("egan", 0)])
     )
     assert (found["D39"][1], found["E71"][1], found["E52"][1]) == ("confirmed", "confirmed", "inconclusive")
+    assert found["E51"][1] == "refuted"
+
+
+def test_least_squares_prevents_collapse_only_if_the_log_loss_always_collapses(verdicts):
+    study = simulated("egan-figure6", {})
+    study.curves.loc[study.curves.eval("variant == 'srgan' and step > 5000"), "val_psnr"] -= 1.5
+    assert verdicts(study)["E51"][1] == "confirmed"
 
 
 @pytest.mark.parametrize(
@@ -169,7 +179,7 @@ def test_the_record_leads_with_the_claims_repeatably_and_compiles(record, make, 
         "study_dual-table1.svg",
         "Detectable",
         "at that budget",
-        "24 runs of 3,000 steps",
+        "27 runs of 3,000 steps",
         "is 70.0",
     ):
         assert part in text

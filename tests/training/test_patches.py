@@ -11,6 +11,7 @@ from torch import nn
 from bench import InputError, Method, imresize
 from bench.data.datasets import TEST_SETS, open_dataset
 from bench.imaging.color import quantize, rgb_to_y
+from bench.imaging.degrade import degrade
 from bench.imaging.io import read_picture
 from bench.recipe import fast_stage
 from bench.training import guard, patches
@@ -52,6 +53,22 @@ def test_a_patch_is_cut_from_the_whole_picture_shrunk(tmp_path, scale, descripto
         assert min(errors) < 5e-3
         kinds.add(np.argmin(errors))
     assert kinds == {0, 1}
+
+
+def test_a_blurred_patch_is_cut_from_the_whole_picture_degraded(tmp_path):
+    pixels = noise(44, 44, 3)  # Just one patch with its margins.
+    blurring = replace(sampler(tmp_path, pixels, 2), blur=1.3)
+    batch = blurring.batch(replace(STAGE, augment=False), [0])
+    assert np.abs(as_image(batch.lr[0]) - degrade(pixels, 2, 1.3)[7:-7, 7:-7]).max() <= 0.501
+    np.testing.assert_allclose(as_image(batch.hr[0]), pixels[14:-14, 14:-14], atol=1e-3)
+
+
+@pytest.mark.parametrize(("color", "sigma"), [("rgb", 10), ("y", np.hypot.reduce([2.568, 5.041, 0.979]))])
+def test_noise_has_its_size_in_the_methods_colour_space(tmp_path, color, sigma):
+    noisy = replace(sampler(tmp_path, np.full((60, 60, 3), 128, np.uint8), 2, color=color), noise=10)
+    batch = noisy.batch(replace(STAGE, batch=100), [0])
+    assert 255 * batch.lr.std() == pytest.approx(sigma, rel=0.03)
+    assert (255 * batch.hr.std(), 255 * (batch.lr.mean() - batch.hr.mean())) == pytest.approx((0, 0), abs=0.3)
 
 
 def test_augmentation_keeps_lr_and_hr_aligned_and_covers_turns_and_zooms(tmp_path):
