@@ -60,3 +60,5 @@ class Method:
     options: Mapping[str, object] = field(default_factory=dict)
     recipes: Mapping[str, Callable[..., Sequence[Stage]]] = field(default_factory=dict)
     """`fast` and `paper`, each called as `recipe(scale, **options)`. Without any, plain regression."""
+    compact: Callable[[dict[str, Tensor], Mapping[str, object]], dict[str, Tensor]] | None = None
+    """For a catalogue method's export: from a state and its options, a smaller one for the same function."""

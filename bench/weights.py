@@ -103,16 +103,3 @@ def state_sha256(network: nn.Module) -> str | None:
     for name, x in state.items():
         digest.update(name.encode() + x.cpu().flatten().contiguous().view(torch.uint8).numpy().tobytes())
     return digest.hexdigest() if state else None
-
-
-def export(source: Path, target: Path) -> None:
-    """Copy trained weights as float16, the form in which they ship."""
-    state, header = read_weights(source)
-    if header is None:
-        raise InputError(f"{source}: not written by sisr train")
-    if target.suffix != ".safetensors" or target.resolve() == source.resolve():
-        raise InputError(f"{target}: the copy needs a name of its own that ends in .safetensors")
-    state = {name: x.half() if x.is_floating_point() else x for name, x in state.items()}
-    if too_large := [name for name, x in state.items() if not x.isfinite().all()]:
-        raise InputError(f"{source}: {too_large[0]} does not fit in float16")
-    write_weights(target, state, header)

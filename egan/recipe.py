@@ -43,3 +43,7 @@ def recipe(
     together = {GENERATOR: tuning, **judge}
     full = replace(alone, name="adversarial", steps=steps, objective=objective, optimizers=together)
     return [pretrain, alone, replace(full, freeze_norm=True)]
+
+
+def pretraining(name: Literal["fast", "paper"], scale: int) -> list[Stage]:
+    return recipe(name, scale)[:1]

@@ -101,6 +101,6 @@ def export(
     target: Annotated[Path, Argument(help="The .safetensors file to write.")],
 ) -> None:
     """Copy trained weights as float16, with their provenance."""
-    from bench.weights import export, in_run
+    from bench.export import export
 
-    export(in_run(weights), target)
+    export(weights, target)

@@ -16,9 +16,9 @@ _DIGITS = {"psnr": 2, "ssim": 4, "ifc": 2}
 """As the papers print them."""
 _METRICS = list(_DIGITS)
 _EGAN = ("srcnn", "vdsr", "drrn", "srgan", "egan")
-_BESIDE_EGAN = ("bicubic", *_EGAN, "dualreg")
+_BESIDE_EGAN = ("bicubic", *_EGAN, "egan@pretrain", "dualreg")
 _DUAL = ("bicubic", "srcnn", "drcn", "espcn", "srgan", "dualreg")
-_NAMES = {"bicubic": "Bicubic", "dualreg": "Dual regression"}
+_NAMES = {"bicubic": "Bicubic", "egan@pretrain": "EGAN (pixel loss)", "dualreg": "Dual regression"}
 
 _BOLD = "The best of each row is in bold; ties at the precision shown share it."
 _OUR_TIMES = (

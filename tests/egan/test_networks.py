@@ -6,7 +6,7 @@ from torch.nn import functional as F
 from bench.layers import PReLU, fold, interleave
 from egan.discriminator import CBL, Discriminator
 from egan.generator import FBP, Generator
-from egan.skips import Skips
+from egan.skips import Skips, compact
 
 
 @pytest.fixture(autouse=True)
@@ -85,6 +85,17 @@ def test_merged_skips_are_the_explicit_sum_of_eq_17():
     torch.testing.assert_close(*outputs, rtol=1e-4, atol=1e-4)
     gradients = [torch.autograd.grad(y.square().mean(), list(skips.parameters())) for y in outputs]
     torch.testing.assert_close(*gradients)
+
+
+@pytest.mark.parametrize("switch", [{}, *SWITCHES], ids=str)
+def test_a_compact_state_loads_as_the_same_function(switch):
+    trained, loaded = (Generator(2, width=8, hr_width=4, depth=1, **switch).eval() for _ in range(2))
+    for parameter in [*trained.parameters(), *loaded.parameters()]:
+        nn.init.normal_(parameter, std=0.1)
+    state, x = compact(trained.state_dict(), switch), torch.rand(1, 3, 6, 7)
+    loaded.load_state_dict(state)
+    torch.testing.assert_close(loaded(x), trained(x))
+    assert any(".convs.1." in name for name in state) == ("skip_act" in switch)
 
 
 def test_under_adam_three_linear_skips_train_as_one_at_three_times_the_rate():
