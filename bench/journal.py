@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bench import distributed
-from bench.files import exclusive
+from bench.files import exclusive, writing
 
 
 class Journal:
@@ -32,7 +32,8 @@ class Journal:
         self.entries[key] = value
         if self.folder:
             self.folder.mkdir(parents=True, exist_ok=True)
-            with (self.folder / f"rank{distributed.rank()}.jsonl").open("a") as file:
+            path = self.folder / f"rank{distributed.rank()}.jsonl"
+            with writing(path), path.open("a") as file:
                 file.write("\n" + json.dumps([key, value]))
 
     def share(self) -> None:

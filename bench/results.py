@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from bench.errors import InputError
-from bench.files import write_atomically
+from bench.files import write_together
 from bench.metrics import METRICS
 from bench.provenance import Cell, ModelInfo, Provenance
 
@@ -102,9 +102,13 @@ def load(folder: Path) -> Results:
 
 
 def save(results: Results, folder: Path) -> None:
-    write_atomically(folder / "scores.csv", to_csv(results.scores))
-    write_atomically(folder / "timings.csv", to_csv(results.timings))
-    write_atomically(folder / "provenance.json", results.provenance.model_dump_json(indent=1) + "\n")
+    write_together(
+        {
+            folder / "scores.csv": to_csv(results.scores),
+            folder / "timings.csv": to_csv(results.timings),
+            folder / "provenance.json": results.provenance.model_dump_json(indent=1) + "\n",
+        }
+    )
 
 
 def _overlay_rows(old: pd.DataFrame, new: pd.DataFrame, key: list[str]) -> pd.DataFrame:

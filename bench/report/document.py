@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench.errors import InputError
-from bench.files import write_atomically
+from bench.files import write_together
 from bench.report import latex, markdown
 from bench.report.claims import claim_tables
 from bench.report.comparison import comparison_tables
@@ -151,8 +151,7 @@ def write_generated(files: Mapping[str, bytes], out: Path) -> list[Path]:
     for path in paths:
         if path.exists() and not _is_generated(path):
             raise InputError(f"{path}: not written by an earlier report; move it, or choose another folder")
-    for path in paths:
-        write_atomically(path, files[path.name])
+    write_together({path: files[path.name] for path in paths})
     return paths
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import BaseModel, ValidationError
 
 from bench.errors import InputError
-from bench.files import write_atomically
+from bench.files import write_together
 from bench.provenance import Cell, ModelInfo
 from bench.results import SCORE_KEY, read_csv, to_csv
 from bench.studies.definition import Study, first_fault
@@ -76,9 +76,13 @@ def is_study(folder: Path) -> bool:
 
 
 def save_study(results: StudyResults, folder: Path) -> None:
-    write_atomically(folder / "scores.csv", to_csv(results.scores))
-    write_atomically(folder / "curves.csv", to_csv(results.curves))
-    write_atomically(folder / "provenance.json", results.provenance.model_dump_json(indent=1) + "\n")
+    write_together(
+        {
+            folder / "scores.csv": to_csv(results.scores),
+            folder / "curves.csv": to_csv(results.curves),
+            folder / "provenance.json": results.provenance.model_dump_json(indent=1) + "\n",
+        }
+    )
 
 
 def load_study(folder: Path) -> StudyResults:
