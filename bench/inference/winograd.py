@@ -18,14 +18,17 @@ _POINTS = torch.tensor([0, 1, -1, 2, -2, 0.5, -0.5], dtype=torch.float64)
 _OUT, _IN = 6, 8
 
 
-def _evaluation(terms: int) -> Tensor:
-    """A polynomial's values at the points and at infinity, from its coefficients."""
-    return torch.cat([torch.vander(_POINTS, terms, increasing=True), torch.eye(terms)[-1:]])
+def transforms(tile: int) -> tuple[Tensor, Tensor, Tensor]:
+    """F(tile, 3): the matrices for the input, for the kernel (in float64) and for the output."""
+
+    def values(terms: int) -> Tensor:
+        """A polynomial's, at the points and at infinity, from its coefficients."""
+        return torch.cat([torch.vander(_POINTS[: tile + 1], terms, increasing=True), torch.eye(terms)[-1:]])
+
+    return values(tile + 2).inverse().T.float().contiguous(), values(3), values(tile).T.float().contiguous()
 
 
-_KERNEL = _evaluation(3)
-_INPUT = _evaluation(_IN).inverse().T.float().contiguous()
-_OUTPUT = _evaluation(_OUT).T.float().contiguous()
+_INPUT, _KERNEL, _OUTPUT = transforms(_OUT)
 
 
 class Winograd(nn.Module):

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -21,6 +20,7 @@ from bench.recipe import GENERATOR, Batch, Stage
 from bench.training.checkpoint import CHECKPOINT, Checkpoint
 from bench.training.optimizers import make_optimizers
 from bench.training.patches import Sampler
+from bench.training.winograd import quick_convolutions
 
 LOG_ROWS = 500
 """A stage's log has about this many rows, each the mean of the steps since the last."""
@@ -69,7 +69,9 @@ class Loop:
                 torch.manual_seed(hash((self.seed, state.stage, step, distributed.rank())))  # For dropout.
                 # The gradient is the whole batch's even if the ranks' shares are unequal.
                 share = len(batch.hr) / stage.batch
-                with FlopCounterMode(display=False) if step == 0 else nullcontext() as counter:
+                # Budgets are in the FLOPs of direct convolutions, on any machine.
+                counter = FlopCounterMode(display=False) if step == 0 else None
+                with counter or quick_convolutions(self.sampler.device, state.precision):
                     losses = self._backpropagate(losses_of, batch, share * distributed.size(), stage)
                 if counter:
                     state.flops_per_step = counter.get_total_flops() / share
