@@ -36,7 +36,8 @@ class Upsampling(nn.Sequential):
 
     def forward(self, features: Tensor) -> Tensor:
         expand, _, activation = self
-        return activation(shuffled(features, *expand.parameters(), self.factor))
+        weight, bias = expand.parameters()
+        return activation(shuffled(features, weight, bias, self.factor))
 
 
 def thin_conv(features: Tensor, layer: nn.Conv2d) -> Tensor:

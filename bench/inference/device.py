@@ -34,7 +34,8 @@ def find_device(name: str | None = None) -> torch.device:
 def device_name(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
-    return f"{torch.cpu.get_capabilities()['cpu_name']} CPU"
+    # Virtual machines give several generations of a CPU one name, and their times must not share a table.
+    return f"{torch.cpu.get_capabilities()['cpu_name']} CPU with {torch.backends.cpu.get_cpu_capability()}"
 
 
 def free_bytes(device: torch.device) -> int:

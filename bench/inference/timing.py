@@ -1,5 +1,6 @@
 """Timing at batch 1: warm-ups, then interleaved runs. The disk and transfers are excluded."""
 
+import math
 import statistics
 import weakref
 from collections.abc import Callable, Sequence
@@ -20,6 +21,7 @@ from bench.errors import about
 from bench.imaging.io import read_picture, read_size
 from bench.inference.device import device_name
 from bench.inference.run import Runner
+from bench.inference.winograd import used_from
 from bench.journal import Journal
 from bench.protocol import CLASSIC, with_three_channels
 from bench.provenance import Provenance
@@ -89,8 +91,8 @@ def peak_bytes(work: Callable[[], object], device: torch.device) -> int:
 
 
 def macs_per_pixel(runner: Runner) -> float:
-    """Of the folded network's convolutions and matrix products, per LR pixel."""
-    with FlopCounterMode(display=False) as counter:
+    """Of the folded network's direct convolutions and matrix products, per LR pixel."""
+    with FlopCounterMode(display=False) as counter, used_from(math.inf, runner.network):
         runner.forward(runner.probe)
     return counter.get_total_flops() / 2 / runner.probe[0, 0].numel()
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from bench.inference.device import computing_in
-from bench.inference.winograd import MIN_PIXELS, accelerate
+from bench.inference.winograd import accelerate, used_from
 from bench.layers import copy_of
 
 
@@ -21,13 +21,11 @@ def tuned(network: nn.Module, probe: Tensor, winograd: bool) -> tuple[nn.Module,
         for module in fast.modules():
             if isinstance(module, nn.Conv2d):
                 module.to(memory_format=torch.channels_last)
-        layers = accelerate(fast) if transformed else []
-        for layer in layers:
-            layer.min_pixels = 0
-        output = _trial(fast, probe.clone(memory_format=torch.channels_last))
+        if transformed:
+            accelerate(fast)
+        with used_from(0, fast):
+            output = _trial(fast, probe.clone(memory_format=torch.channels_last))
         if output is not None and (output - expected).abs().max() <= 1e-4 * expected.abs().max():
-            for layer in layers:
-                layer.min_pixels = MIN_PIXELS
             return fast, torch.channels_last
     return network, torch.contiguous_format
 

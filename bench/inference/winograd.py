@@ -4,12 +4,16 @@ F(6, 3) is applied down the image only: its transforms then mix whole rows, whic
 eight 1×3 convolutions. The result differs from the direct one by about 1e-6 of its size.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-MIN_CHANNELS = 128
-MIN_PIXELS = 128 * 128
+ONLY_AVX2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
+"""Arithmetic is then dearer beside memory than with AVX-512, so saving some pays sooner."""
+MIN_CHANNELS, MIN_PIXELS = (64, 64 * 64) if ONLY_AVX2 else (128, 128 * 128)
 """Below either, the transforms cost more than they save."""
 STRIP_BYTES = 2**21
 """For each thread and transformed plane, so that a strip stays in the cache."""
@@ -34,7 +38,8 @@ _INPUT, _KERNEL, _OUTPUT = transforms(_OUT)
 class Winograd(nn.Module):
     def __init__(self, conv: nn.Conv2d) -> None:
         super().__init__()
-        self.conv, self.min_pixels = conv, MIN_PIXELS
+        self.conv = conv
+        self.min_pixels: float = MIN_PIXELS
         kernels = torch.einsum("nh,oihw->noiw", _KERNEL, conv.weight.double()).float()
         self.kernels = [k[:, :, None].contiguous(memory_format=torch.channels_last) for k in kernels]
         # The plane of the point 1 enters every output row with weight 1, so it carries the bias.
@@ -83,12 +88,22 @@ def _suits(conv: nn.Conv2d) -> bool:
     )
 
 
-def accelerate(network: nn.Module) -> list[Winograd]:
-    """Replace the wide 3×3 convolutions of a frozen network, in place, and return their replacements."""
-    layers = []
+def accelerate(network: nn.Module) -> None:
+    """Replace the wide 3×3 convolutions of a frozen network, in place."""
     for parent in list(network.modules()):
         for name, child in parent.named_children():
             if isinstance(child, nn.Conv2d) and _suits(child):
-                layers.append(Winograd(child))
-                setattr(parent, name, layers[-1])
-    return layers
+                setattr(parent, name, Winograd(child))
+
+
+@contextmanager
+def used_from(pixels: float, network: nn.Module) -> Iterator[None]:
+    """For a while, put another size in the place of `MIN_PIXELS`."""
+    layers = [layer for layer in network.modules() if isinstance(layer, Winograd)]
+    for layer in layers:
+        layer.min_pixels = pixels
+    try:
+        yield
+    finally:
+        for layer in layers:
+            layer.min_pixels = MIN_PIXELS

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from bench.inference.winograd import transforms
+from bench.inference.winograd import ONLY_AVX2, transforms
 
 TILES = (4, 6)
 WORTHWHILE = 0.55
@@ -93,5 +93,4 @@ class Winograd(TorchFunctionMode):
 
 def quick_convolutions(device: torch.device, precision: str) -> AbstractContextManager[Any]:
     """With AVX-512 or in bfloat16, the direct convolution is the faster one."""
-    narrow = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX2"
-    return Winograd() if narrow and precision == "float32" else nullcontext()
+    return Winograd() if ONLY_AVX2 and (device.type, precision) == ("cpu", "float32") else nullcontext()

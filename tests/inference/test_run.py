@@ -7,6 +7,7 @@ from bench import InputError, evaluate, imresize
 from bench.evaluation import find_methods, load_runners
 from bench.inference import run, winograd
 from bench.inference.run import matlab_enlarge
+from bench.inference.timing import macs_per_pixel
 
 gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
@@ -88,3 +89,15 @@ def test_a_users_network_is_sped_up_only_as_far_as_its_output_stays(quirk, layer
     (runner,) = load_runners(find_methods([network], None), [2], "cpu")
     assert (type(runner.network.body), runner.layout) == (layer, layout)
     torch.testing.assert_close(runner.forward(x), network(x).detach())
+
+
+def test_macs_are_those_of_the_direct_convolution():
+    network = nn.Sequential(
+        nn.Upsample(scale_factor=2),
+        nn.Conv2d(3, 128, 1),
+        nn.Conv2d(128, 128, 3, padding=1),
+        nn.Conv2d(128, 3, 1),
+    )
+    (runner,) = load_runners(find_methods([network], None), [2], "cpu")
+    assert isinstance(runner.network[2], winograd.Winograd)
+    assert macs_per_pixel(runner) == 4 * (3 * 128 + 9 * 128 * 128 + 128 * 3)

@@ -79,5 +79,5 @@ def test_other_inputs_are_left_alone(shape):
     ],
 )
 def test_it_is_used_only_where_it_is_faster(monkeypatch, capability, device, precision, used):
-    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: capability)
+    monkeypatch.setattr("bench.training.winograd.ONLY_AVX2", capability == "AVX2")
     assert isinstance(quick_convolutions(torch.device(device), precision), Winograd) == used
