@@ -82,7 +82,7 @@ def _conv2d(
     return torch.conv2d(input, weight, bias, stride, padding, dilation, groups)
 
 
-class Winograd(TorchFunctionMode):
+class PatchConvolutions(TorchFunctionMode):
     """Takes over each `conv2d` that it would speed up, in any network."""
 
     def __torch_function__(
@@ -92,5 +92,7 @@ class Winograd(TorchFunctionMode):
 
 
 def quick_convolutions(device: torch.device, precision: str) -> AbstractContextManager[Any]:
-    """With AVX-512 or in bfloat16, the direct convolution is the faster one."""
-    return Winograd() if ONLY_AVX2 and (device.type, precision) == ("cpu", "float32") else nullcontext()
+    """Only where the gain was measured. Wider units and bfloat16 leave less arithmetic to save."""
+    return (
+        PatchConvolutions() if ONLY_AVX2 and (device.type, precision) == ("cpu", "float32") else nullcontext()
+    )

@@ -6,7 +6,7 @@ from torch import nn
 from torch.nn import functional as F
 from torch.utils.flop_counter import FlopCounterMode
 
-from bench.training.winograd import TILES, Winograd, convolve, quick_convolutions
+from bench.training.winograd import TILES, PatchConvolutions, convolve, quick_convolutions
 
 
 def error(ours, exact):
@@ -32,7 +32,7 @@ def test_a_wide_layer_takes_under_half_the_operations():
     layer, patches = nn.Conv2d(64, 64, 3, padding=1), torch.randn(8, 64, 24, 24)
     with FlopCounterMode(display=False) as direct:
         exact = layer(patches)
-    with FlopCounterMode(display=False) as quick, Winograd():
+    with FlopCounterMode(display=False) as quick, PatchConvolutions():
         ours = layer(patches)
     assert error(ours, exact) < 2e-5
     assert quick.get_total_flops() < direct.get_total_flops() / 2
@@ -56,7 +56,7 @@ def test_a_wide_layer_takes_under_half_the_operations():
 def test_other_layers_are_left_alone(geometry):
     layer = nn.Conv2d(**{"in_channels": 64, "out_channels": 64, "kernel_size": 3, "padding": 1} | geometry)
     patches = torch.randn(8, 64, 24, 24)
-    with Winograd():
+    with PatchConvolutions():
         ours = layer(patches)
     assert torch.equal(ours, layer(patches))
 
@@ -64,7 +64,7 @@ def test_other_layers_are_left_alone(geometry):
 @pytest.mark.parametrize("shape", [(64, 24, 24), (8, 64, 24, 18), (1, 64, 200, 200)], ids=str)
 def test_other_inputs_are_left_alone(shape):
     image, weight = torch.randn(shape), torch.randn(64, 64, 3, 3)
-    with Winograd():
+    with PatchConvolutions():
         ours = F.conv2d(input=image, weight=weight, padding=1)
     assert torch.equal(ours, F.conv2d(image, weight, padding=1))
 
@@ -80,4 +80,4 @@ def test_other_inputs_are_left_alone(shape):
 )
 def test_it_is_used_only_where_it_is_faster(monkeypatch, capability, device, precision, used):
     monkeypatch.setattr("bench.training.winograd.ONLY_AVX2", capability == "AVX2")
-    assert isinstance(quick_convolutions(torch.device(device), precision), Winograd) == used
+    assert isinstance(quick_convolutions(torch.device(device), precision), PatchConvolutions) == used
