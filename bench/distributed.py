@@ -31,7 +31,8 @@ def alone() -> Iterator[None]:
 def join() -> None:
     """Meet the other ranks, if there are any. Each tensor travels by its device's own backend."""
     if size() > 1:
-        import torch
+        # Imported later, its default arguments would keep the group's threads running into Python's exit.
+        import torch.distributed.nn
         from torch import distributed
 
         if not distributed.is_initialized():
