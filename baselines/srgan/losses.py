@@ -25,6 +25,7 @@ class AdversarialObjective:
     pixel_weight: float
     perceptual_weight: float
     adv_weight: float
+    vgg_shift: bool
 
     def __call__(self, networks: Networks, batch: Batch) -> dict[str, Tensor]:
         fake = networks[GENERATOR](batch.lr)
@@ -32,7 +33,7 @@ class AdversarialObjective:
         if self.pixel_weight:
             losses["pixel"] = self.pixel_weight * self.distance(fake, batch.hr)
         if self.perceptual_weight:
-            distance = perceptual(networks[VGG], fake, batch.hr, self.distance)
+            distance = perceptual(networks[VGG], fake, batch.hr, self.distance, self.vgg_shift)
             losses["perceptual"] = self.perceptual_weight * distance
         with frozen(networks[DISCRIMINATOR]) as discriminator:
             losses["adversarial"] = self.adv_weight * log_generator(discriminator(fake))

@@ -33,10 +33,11 @@ def _gan(
     *,
     distance: Literal["l1", "mse"] = "l1",
     pixel_weight: float = 1.0,
-    perceptual_weight: float = 0.05,
-    adv_weight: float = 5e-3,
+    perceptual_weight: float = 0.01,
+    adv_weight: float = 1.5e-2,
     vgg: str = VGG19,
     vgg_rectified: bool = False,
+    vgg_shift: bool = True,
     discriminator: str = "baselines.srgan:Discriminator",
     discriminator_width: int = 64,
     discriminator_steps: int = 200,
@@ -50,7 +51,7 @@ def _gan(
     check_choice("distance", distance, DISTANCES)
     check_weights(pixel_weight=pixel_weight, perceptual_weight=perceptual_weight, adv_weight=adv_weight)
     check_weights(discriminator_rate=discriminator_rate, adv_rate=adv_rate)
-    check_switches(vgg_rectified=vgg_rectified, freeze_norm=freeze_norm)
+    check_switches(vgg_rectified=vgg_rectified, vgg_shift=vgg_shift, freeze_norm=freeze_norm)
     check_counts(discriminator_width=discriminator_width, adv_steps=adv_steps, adv_batch=adv_batch)
     check_counts(0, discriminator_steps=discriminator_steps)
     check_counts(32, adv_patch=adv_patch)
@@ -58,7 +59,9 @@ def _gan(
     networks = {DISCRIMINATOR: named_discriminator(discriminator, discriminator_width)}
     if perceptual_weight:
         networks[VGG] = partial(VGGFeatures, vgg, rectified=vgg_rectified)
-    objective = AdversarialObjective(DISTANCES[distance], pixel_weight, perceptual_weight, adv_weight)
+    objective = AdversarialObjective(
+        DISTANCES[distance], pixel_weight, perceptual_weight, adv_weight, vgg_shift
+    )
     optimizers = {
         GENERATOR: Optimizer("adam", adv_rate, schedule),
         DISCRIMINATOR: Optimizer("adam", discriminator_rate, schedule),
@@ -81,6 +84,7 @@ paper_gan = partial(
     perceptual_weight=1 / 12.75**2,
     adv_weight=1e-3,
     vgg_rectified=True,
+    vgg_shift=False,
     discriminator_steps=0,
     adv_steps=200_000,
     adv_rate=1e-4,

@@ -14,6 +14,8 @@ VGG19 = "timm/vgg19.tv_in1k"
 WIDTHS = (64, 128, 256, 512, 512)
 DEPTHS = {"VGG16": (2, 2, 3, 3, 3), "VGG19": (2, 2, 4, 4, 4)}
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+SHIFTS = 4
+"""The longest period that a shipped generator's upsampling shares with VGG's pooling."""
 
 
 class VGGFeatures(nn.Module):
@@ -40,8 +42,19 @@ class VGGFeatures(nn.Module):
 
 
 def perceptual(
-    features: nn.Module, output: Tensor, target: Tensor, distance: Callable[[Tensor, Tensor], Tensor]
+    features: nn.Module,
+    output: Tensor,
+    target: Tensor,
+    distance: Callable[[Tensor, Tensor], Tensor],
+    shift: bool = False,
 ) -> Tensor:
+    """`shift` rolls both images alike by a few random pixels.
+
+    Otherwise VGG's pooling always lines up with the LR pixels, and rewards a generator for drawing a grid.
+    """
+    if shift:
+        by = torch.randint(SHIFTS, (2,)).tolist()
+        output, target = output.roll(by, (-2, -1)), target.roll(by, (-2, -1))
     return distance(features(output), features(target).float())
 
 
