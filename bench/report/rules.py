@@ -227,7 +227,8 @@ def _beats_bicubic(sheet: Sheet) -> Ruling:
         f"{found.count(Verdict.CONFIRMED)} cells, below it in "
         f"{found.count(Verdict.REFUTED)} and undecided in "
         f"{found.count(Verdict.INCONCLUSIVE)}; {lacking} are not "
-        f"measured. The least gain is {signed(gains[least].mean, 2)} dB ({least})."
+        f"measured. The least gain is {signed(gains[least].mean, 2)} dB ({least}). "
+        "All but SRCNN are our own training, and SRGAN gives up PSNR by design."
     )
     return Ruling(every([*found, *[Verdict.INCONCLUSIVE] * lacking]), evidence, RECORD)
 
