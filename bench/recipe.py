@@ -22,6 +22,8 @@ class Batch:
     hr: Tensor
     unpaired: Tensor | None = None
     """LR patches that have no HR partner."""
+    seed: int = 0
+    """New at each step and the same on every rank: for a random choice that holds for the whole batch."""
 
 
 Networks = Mapping[str, nn.Module]

@@ -84,6 +84,7 @@ class AdversarialObjective:
     perceptual_weight: float
     adv_weight: float
     vector_weight: float
+    vgg_shift: bool
 
     def __call__(self, networks: Networks, batch: Batch) -> dict[str, Tensor]:
         output, losses = self.regression.evaluate(networks, batch)
@@ -92,7 +93,8 @@ class AdversarialObjective:
         with frozen(discriminator):
             fake = discriminator(output)
         if self.perceptual_weight:
-            losses["perceptual"] = self.perceptual_weight * perceptual(networks[VGG], output, batch.hr, l1)
+            distance = perceptual(networks[VGG], output, batch.hr, l1, batch.seed if self.vgg_shift else None)
+            losses["perceptual"] = self.perceptual_weight * distance
         return losses | {
             "adversarial": self.adv_weight * self.contest.generator(fake),
             "vector": self.vector_weight * vector_loss(fake, real),

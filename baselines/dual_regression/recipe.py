@@ -10,7 +10,7 @@ from torch import nn
 from baselines.dual_regression.capsules import CapsuleDiscriminator
 from baselines.dual_regression.dual import BicubicDual, DualNets
 from baselines.dual_regression.losses import CONTESTS, DUAL, AdversarialObjective, DualObjective
-from baselines.options import check_choice, check_counts, check_weights
+from baselines.options import check_choice, check_counts, check_switches, check_weights
 from baselines.stages import DISCRIMINATOR, VGG, discriminator_alone, fast_over, resized
 from bench.losses.perceptual import VGG19, VGGFeatures
 from bench.losses.pixel import charbonnier, l1, mse
@@ -93,6 +93,7 @@ def _gan(
     adv_weight: float = 5e-3,
     vector_weight: float = 1e-4,
     vgg: str = VGG19,
+    vgg_shift: bool = False,
     discriminator_width: int = 32,
     discriminator_steps: int = 200,
     discriminator_rate: float = 1e-4,
@@ -108,6 +109,7 @@ def _gan(
     check_counts(discriminator_width=discriminator_width, adv_steps=adv_steps, adv_batch=adv_batch)
     check_counts(0, discriminator_steps=discriminator_steps)
     check_counts(32, adv_patch=adv_patch)
+    check_switches(vgg_shift=vgg_shift)
     stages = _regression(
         preset,
         scale,
@@ -125,8 +127,9 @@ def _gan(
     schedule = preset.adapt.schedule
     optimizers = _optimizers(Optimizer("adam", adv_rate, schedule), DUAL in pretrain.optimizers)
     optimizers[DISCRIMINATOR] = Optimizer("adam", discriminator_rate, schedule)
+    loop = cast(DualObjective, pretrain.objective)
     objective = AdversarialObjective(
-        cast(DualObjective, pretrain.objective), CONTESTS[adv], perceptual_weight, adv_weight, vector_weight
+        loop, CONTESTS[adv], perceptual_weight, adv_weight, vector_weight, vgg_shift
     )
     adversarial = Stage("adversarial", adv_steps, objective, optimizers, networks)
     adversarial = resized(adversarial, scale, batch=adv_batch, hr_patch=adv_patch)
@@ -142,7 +145,16 @@ RECIPES = {
 
 GAN_RECIPES = {
     "fast": partial(
-        _gan, QUICK, pixel_loss="charbonnier", adv_steps=2_000, adv_rate=3e-4, adv_batch=8, adv_patch=96
+        _gan,
+        QUICK,
+        pixel_loss="charbonnier",
+        perceptual_weight=0.01,
+        adv_weight=3e-2,
+        vgg_shift=True,
+        adv_steps=2_000,
+        adv_rate=3e-4,
+        adv_batch=8,
+        adv_patch=96,
     ),
     "paper": partial(_gan, RECIPE_2),
     "paper1": partial(_gan, RECIPE_1),

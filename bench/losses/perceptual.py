@@ -46,14 +46,14 @@ def perceptual(
     output: Tensor,
     target: Tensor,
     distance: Callable[[Tensor, Tensor], Tensor],
-    shift: bool = False,
+    shift_seed: int | None = None,
 ) -> Tensor:
-    """`shift` rolls both images alike by a few random pixels.
+    """With `shift_seed`, both images are rolled alike by a few random pixels.
 
     Otherwise VGG's pooling always lines up with the LR pixels, and rewards a generator for drawing a grid.
     """
-    if shift:
-        by = torch.randint(SHIFTS, (2,)).tolist()
+    if shift_seed is not None:
+        by = torch.randint(SHIFTS, (2,), generator=torch.Generator().manual_seed(shift_seed)).tolist()
         output, target = output.roll(by, (-2, -1)), target.roll(by, (-2, -1))
     return distance(features(output), features(target).float())
 

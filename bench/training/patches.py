@@ -72,7 +72,8 @@ class Sampler:
             draws = self._share(rng.random((stage.unpaired, 6)))
             # Zooming would change the very degradation that these pictures are there to show.
             parts.append(self._cut(self.unpaired, draws, stage.patch, stage.augment, (1.0,)))
-        return Batch(*((part / 255).contiguous(memory_format=self.layout) for part in parts))
+        lr, hr, *unpaired = ((part / 255).contiguous(memory_format=self.layout) for part in parts)
+        return Batch(lr, hr, unpaired[0] if unpaired else None, seed=hash((*seed, 0)))
 
     @staticmethod
     def _share(draws: np.ndarray) -> np.ndarray:
