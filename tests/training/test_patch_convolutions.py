@@ -6,19 +6,18 @@ from torch import nn
 from torch.nn import functional as F
 from torch.utils.flop_counter import FlopCounterMode
 
-from bench.training.winograd import TILES, PatchConvolutions, convolve, quick_convolutions
+from bench.training.winograd import PatchConvolutions, convolve, quick_convolutions
 
 
 def error(ours, exact):
     return ((ours - exact).norm() / exact.norm()).item()
 
 
-@pytest.mark.parametrize("tile", TILES)
-@pytest.mark.parametrize("side", [1, 5, 12, 19, 24])
-def test_output_and_gradients_are_the_direct_ones(tile, side):
-    torch.manual_seed(side)
-    operands = [torch.randn(shape, requires_grad=True) for shape in [(3, 5, side, side), (7, 5, 3, 3), (7,)]]
-    ours, exact = convolve(*operands, tile), F.conv2d(*(x.double() for x in operands), padding=1)
+@pytest.mark.parametrize("size", [(1, 1), (5, 5), (12, 19), (24, 3), (110, 120)], ids=str)
+def test_output_and_gradients_are_the_direct_ones(size):
+    torch.manual_seed(sum(size))
+    operands = [torch.randn(shape, requires_grad=True) for shape in [(3, 5, *size), (7, 5, 3, 3), (7,)]]
+    ours, exact = convolve(*operands), F.conv2d(*(x.double() for x in operands), padding=1)
     assert error(ours, exact) < 2e-5
     upstream = torch.randn_like(ours)
     gradients = (
@@ -26,6 +25,19 @@ def test_output_and_gradients_are_the_direct_ones(tile, side):
         torch.autograd.grad(exact, operands, upstream.double()),
     )
     assert max(map(error, *gradients)) < 2e-5
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_a_gradient_penalty_behind_an_in_place_rectifier(frozen):
+    torch.manual_seed(0)
+    x, weight = torch.randn(2, 4, 9, 9, requires_grad=True), torch.randn(6, 4, 3, 3, requires_grad=not frozen)
+
+    def penalty_gradients(output):
+        (slope,) = torch.autograd.grad(output.relu_().square().sum(), x, create_graph=True)
+        return torch.autograd.grad(slope.square().sum(), [x] if frozen else [x, weight])
+
+    exact = penalty_gradients(F.conv2d(x.double(), weight.double(), padding=1))
+    assert max(map(error, penalty_gradients(convolve(x, weight, None)), exact)) < 2e-5
 
 
 def test_a_wide_layer_takes_under_half_the_operations():
@@ -61,7 +73,7 @@ def test_other_layers_are_left_alone(geometry):
     assert torch.equal(ours, layer(patches))
 
 
-@pytest.mark.parametrize("shape", [(64, 24, 24), (8, 64, 24, 18), (1, 64, 200, 200)], ids=str)
+@pytest.mark.parametrize("shape", [(64, 24, 24), (1, 64, 4, 4), (1, 64, 200, 200)], ids=str)
 def test_other_inputs_are_left_alone(shape):
     image, weight = torch.randn(shape), torch.randn(64, 64, 3, 3)
     with PatchConvolutions():
