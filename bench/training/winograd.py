@@ -112,8 +112,9 @@ def convolve(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return output if bias is None else output + bias[:, None, None]
 
 
-def _pays(count: int, inputs: int, height: int, width: int, outputs: int) -> bool:
-    """In the direct convolution's operations. The transforms, bound by memory, are weighted by measurement."""
+def _pays(shape: torch.Size, outputs: int) -> bool:
+    """In the direct convolution's operations. The transforms' weights were measured."""
+    count, inputs, height, width = shape
     tiles = count * -(-height // TILE) * -(-width // TILE)
     cost = tiles * (6 * PLANES * inputs * outputs + 8000 * (inputs + outputs)) + 7600 * inputs * outputs
     return height * width <= MAX_PIXELS and cost < WORTHWHILE * 54 * count * height * width * inputs * outputs
@@ -129,9 +130,9 @@ def _conv2d(
     groups: int = 1,
 ) -> Tensor:
     plain = groups == 1 and all(setting in (1, (1, 1)) for setting in (stride, padding, dilation))
-    if plain and weight.shape[2:] == (3, 3) and input.ndim == 4 and input.dtype == torch.float32:
-        if _pays(*input.shape, len(weight)):
-            return convolve(input, weight, bias)
+    suits = plain and weight.shape[2:] == (3, 3) and input.ndim == 4 and input.dtype == torch.float32
+    if suits and _pays(input.shape, len(weight)):
+        return convolve(input, weight, bias)
     return torch.conv2d(input, weight, bias, stride, padding, dilation, groups)
 
 
