@@ -19,7 +19,7 @@ from torch.overrides import TorchFunctionMode
 from bench.inference.winograd import ONLY_AVX2, transforms
 
 TILE, PLANES = 4, 36
-WORTHWHILE = 0.85
+WORTHWHILE = 0.7
 """The estimated share of the direct convolution's time below which the gain is sure."""
 MAX_PIXELS = 2**15
 """At once, since the sparse matrices take 800 bytes a pixel."""
