@@ -1,6 +1,7 @@
 """Times and costs."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 from bench.report.sheet import Entrant, Machine, Sheet, Timed, in_order
@@ -11,7 +12,9 @@ _ONE_PICTURE = "One picture of the set's median size stood for the set."
 
 
 def machines(entrants: Sequence[Entrant], scales: Collection[int], sets: Collection[str]) -> list[Machine]:
-    return sorted({on for e in entrants for name, scale, on in e.timed if scale in scales and name in sets})
+    """The one with the most timings first, so that the fullest table leads."""
+    cells = Counter(on for e in entrants for name, scale, on in e.timed if scale in scales and name in sets)
+    return sorted(cells, key=lambda on: (-cells[on], on))
 
 
 def _figure(timed: Timed, number: float, notes: tuple[str, ...] = ()) -> Value:
