@@ -162,6 +162,13 @@ def test_the_report_compiles_and_fits_the_page(hostile, tmp_path):
     assert not [word for word in ("Overfull", "Float too large", "Missing character") if word in log]
 
 
+def test_the_fullest_table_of_times_leads(make, five, tmp_path):
+    times = {"srcnn": (1, "Alpha", ""), "vdsr": (2, "Zeta", ""), "egan": (3, "Zeta", "")}
+    write_report([make(dict.fromkeys(times, five(30)), times=times)], tmp_path)
+    table = (tmp_path / "table3.md").read_text(encoding="utf-8")
+    assert table.index("Zeta") < table.index("Alpha")
+
+
 def test_beside_record(make, five, tmp_path, monkeypatch):
     ours = {"srcnn": five(30), "vdsr": five(31), "egan": five(32)}
     recorded = overlay(make(ours, times={"egan": (1, "CPU", "")}), make(ours, scale=2))
