@@ -93,9 +93,11 @@ def _summary(rulings: dict[str, Ruling]) -> Iterator[list[Row]]:
             for claim, one in having(verdict).items()
         ]
         yield rows or [[_GROUPS[verdict], "No claim so far.", ""]]
-    untested = having(Verdict.NOT_TESTED)
+    untested, inconclusive = having(Verdict.NOT_TESTED), having(Verdict.INCONCLUSIVE)
+    resized = [claim for claim, one in inconclusive.items() if one.size is Verdict.REFUTED]
     rest = {
-        "inconclusive": list(having(Verdict.INCONCLUSIVE)),
+        "inconclusive; size refuted": resized,
+        "inconclusive": [claim for claim in inconclusive if claim not in resized],
         "not tested: study not run": [claim for claim in untested if claim in deciding_studies()],
         "not tested: not measured": [claim for claim in untested if claim in BY_RECORD],
         "not tested: no experiment": [claim for claim in untested if "needs" in claims()[claim]],

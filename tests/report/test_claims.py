@@ -108,6 +108,13 @@ def test_a_study_decides_by_its_rows(verdicts, gains, diverged, expected):
     assert verdicts(simulated("egan-table1", gains, diverged))["E41"][1 : 1 + len(expected)] == expected
 
 
+def test_the_summary_names_an_undecided_claim_whose_size_is_refuted(make, five):
+    summary, _ = claim_tables(collect([make({"bicubic": five(28)})])[0], [simulated("egan-table1", {})])
+    groups = {basis: named.split(", ") for _, named, basis in summary.rows}
+    assert groups["inconclusive; size refuted"] == ["E41"]
+    assert "E43" in groups["inconclusive"] and "E41" not in groups["inconclusive"]
+
+
 def test_interactions_and_curves(verdicts):
     apart = {"whole": 0.4, "no_residual": 0.2, "no_attention": 0.2}
     found = verdicts(
