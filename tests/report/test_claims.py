@@ -112,7 +112,7 @@ def test_the_summary_names_an_undecided_claim_whose_size_is_refuted(make, five):
     summary, _ = claim_tables(collect([make({"bicubic": five(28)})])[0], [simulated("egan-table1", {})])
     groups = {basis: named.split(", ") for _, named, basis in summary.rows}
     assert groups["inconclusive; size refuted"] == ["E41"]
-    assert "E43" in groups["inconclusive"] and "E41" not in groups["inconclusive"]
+    assert {"E41", "E43"} & set(groups["inconclusive"]) == {"E43"}
 
 
 def test_interactions_and_curves(verdicts):
