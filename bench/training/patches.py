@@ -73,6 +73,7 @@ class Sampler:
             # Zooming would change the very degradation that these pictures are there to show.
             parts.append(self._cut(self.unpaired, draws, stage.patch, stage.augment, (1.0,)))
         lr, hr, *unpaired = ((part / 255).contiguous(memory_format=self.layout) for part in parts)
+        # The first rank's seed in the loop. The shipped GANs were trained on its draws.
         return Batch(lr, hr, unpaired[0] if unpaired else None, seed=hash((*seed, 0)))
 
     @staticmethod

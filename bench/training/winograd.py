@@ -37,7 +37,7 @@ class _Rows(NamedTuple):
 
 
 class _Transform(torch.autograd.Function):
-    """A sparse matrix times a dense one. `embedding_bag` is PyTorch's fastest form of that product."""
+    """A sparse matrix times a dense one. A weighted `embedding_bag` is that product, vectorised."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, matrix: _Rows, transposed: _Rows) -> Tensor:
