@@ -22,6 +22,13 @@ def strided(inputs: int, outputs: int, factor: int) -> nn.Conv2d:
     return layer
 
 
+class SpatialMean(nn.Module):
+    """Unlike torch's pooling, it keeps its gradient channels-last."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features.permute(0, 2, 3, 1).mean((1, 2))[..., None, None]
+
+
 class AttentionBlock(nn.Module):
     """The residual channel-attention block: x + g·h, where the gate g sees the spatial mean of h."""
 
@@ -38,7 +45,7 @@ class AttentionBlock(nn.Module):
             # With no shortcut, half-open gates would halve the signal in every block.
             nn.init.constant_(widen.get_parameter("bias"), 0.0 if residual else 3.0)
             self.gate = nn.Sequential(
-                nn.AdaptiveAvgPool2d(1), conv(width, narrow, 1), activation(narrow), widen, nn.Sigmoid()
+                SpatialMean(), conv(width, narrow, 1), activation(narrow), widen, nn.Sigmoid()
             )
 
     def forward(self, features: Tensor) -> Tensor:
