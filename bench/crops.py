@@ -109,7 +109,8 @@ def find_makers(
     device: str | None,
 ) -> list[Runner | Files]:
     """In the order given. A folder that is not a training run holds another tool's outputs."""
-    from bench.evaluation import find_methods, load_runners
+    from bench.inference.run import load_runners
+    from bench.loading import find_methods
     from bench.weights import RUN_WEIGHTS
 
     paths = {name: Path(name).expanduser() for name in names if name.lower() not in CATALOG}

@@ -14,12 +14,12 @@ import pandas as pd
 from bench import crops, distributed, environment, rows
 from bench.console import progress, say
 from bench.data.datasets import Dataset, open_datasets
-from bench.errors import InputError, about
+from bench.errors import about
 from bench.imaging.io import read_picture, read_size
-from bench.inference.device import device_name, find_device
-from bench.inference.run import Runner
+from bench.inference.device import device_name
+from bench.inference.run import Runner, load_runners
 from bench.journal import Journal
-from bench.loading import MethodLike, Source, find_method, load_model
+from bench.loading import MethodLike, find_methods
 from bench.metrics import DEFAULT_METRICS, Scorer, Scores, metric_names
 from bench.protocol import CLASSIC, Protocol, find_protocol
 from bench.results import Results
@@ -97,33 +97,6 @@ class Evaluation:
 
 def _many(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple | range) else [value]
-
-
-def find_methods(methods: Sequence[MethodLike], weights: Path | None) -> list[Source]:
-    """`weights` go to the one method named, or to the one that has none of its own."""
-    sources = [find_method(method) for method in methods]
-    if weights:
-        bare = [i for i, source in enumerate(sources) if source.is_bare]
-        if len(sources) > 1 and len(bare) != 1:
-            raise InputError(f"--weights {weights} needs exactly one module:factory among the methods")
-        index = bare[0] if bare else 0
-        sources[index] = find_method(methods[index], weights)
-    names = [source.name for source in sources]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise InputError(f"two of the methods are called '{twice[0]}'")
-    return sources
-
-
-def load_runners(
-    sources: Sequence[Source], scales: Sequence[int], device: str | None, precision: str = "float32"
-) -> list[Runner]:
-    """Without `scales`: x4, or the one scale that a checkpoint among the methods has."""
-    where = find_device(device)
-    only = [source.method.scales[0] for source in sources if len(source.method.scales) == 1]
-    return [
-        Runner(load_model(source, scale), where, precision)
-        for source, scale in product(sources, dict.fromkeys(scales or only[:1] or [4]))
-    ]
 
 
 def measure(

@@ -1,6 +1,6 @@
 """From whatever names a method to a network with its weights and their provenance."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -70,6 +70,21 @@ def find_method(what: MethodLike, weights: Path | None = None) -> Source:
     if header := _header(file):
         method = replace(method, scales=(header.scale,))
     return replace(source, method=method, file=file)
+
+
+def find_methods(methods: Sequence[MethodLike], weights: Path | None) -> list[Source]:
+    """`weights` go to the one method named, or to the one that has none of its own."""
+    sources = [find_method(method) for method in methods]
+    if weights:
+        bare = [i for i, source in enumerate(sources) if source.is_bare]
+        if len(sources) > 1 and len(bare) != 1:
+            raise InputError(f"--weights {weights} needs exactly one module:factory among the methods")
+        index = bare[0] if bare else 0
+        sources[index] = find_method(methods[index], weights)
+    names = [source.name for source in sources]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"two of the methods are called '{twice[0]}'")
+    return sources
 
 
 def _label(path: Path) -> str:

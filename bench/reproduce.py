@@ -21,7 +21,7 @@ from bench.journal import Journal
 from bench.loading import Source, find_method, has_weights, load_model
 from bench.metrics import DEFAULT_METRICS
 from bench.protocol import CLASSIC
-from bench.report import write_report
+from bench.report.document import write_report
 from bench.report.rows import cells_of, name_of
 from bench.results import RECORD, Results
 from bench.training.repeat import attained, retrained

@@ -104,10 +104,9 @@ def upscale(
     existing = {path: output for path, output in targets.items() if output.exists()}
     _check_existing(existing.values(), targets, overwrite or resume)
 
-    from bench.evaluation import (
-        find_methods,
-        load_runners,
-    )  # Only now, so that a bad file is refused at once.
+    # Only now, so that a bad file is refused at once.
+    from bench.inference.run import load_runners
+    from bench.loading import find_methods
 
     (runner,) = load_runners(find_methods([method], weights), [scale] if scale else [], device, precision)
     enlarged = {path: (h * runner.scale, w * runner.scale) for path, (h, w) in sizes.items()}

@@ -1,5 +1,7 @@
 """The `sisr` command. Each subcommand parses, calls and prints, and imports what it needs when it runs."""
 
+import atexit
+import gc
 import sys
 from io import TextIOWrapper
 from typing import cast
@@ -39,6 +41,9 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    # Searching torch's modules for garbage, as they load and at the exit, takes a quarter of a short run.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     # Tables hold × and ±, which a pipe's default encoding may lack.
     cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))

@@ -35,7 +35,7 @@ def evaluate(
 ) -> None:
     """Score methods on data sets."""
     from bench.evaluation import measure
-    from bench.report import format_scores
+    from bench.report.terminal import format_scores
 
     measured = measure(methods, data or ["Set5"], scales or [], protocol, metrics or [], weights, device, out)
     show(format_scores([measured], format_.value))
@@ -55,9 +55,10 @@ def time(
     """Time methods side by side, with their memory, parameters and MACs."""
     from bench import rows
     from bench.data.datasets import open_datasets
-    from bench.evaluation import find_methods, load_runners
+    from bench.inference.run import load_runners
     from bench.inference.timing import time_models
-    from bench.report import format_timings
+    from bench.loading import find_methods
+    from bench.report.terminal import format_timings
 
     runners = load_runners(find_methods(methods, weights), scales or [], device, precision.value)
     datasets = open_datasets(data or ["Set5"])

@@ -36,7 +36,7 @@ def score(
     name: Annotated[str | None, Option(help="The method's name in tables. [default: SR's name]")] = None,
 ) -> None:
     """Score another tool's outputs, paired with the HR pictures by name."""
-    from bench.report import format_scores
+    from bench.report.terminal import format_scores
     from bench.scoring import find_protocols, score, twins
 
     protocols = find_protocols(protocol)

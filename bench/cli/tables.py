@@ -49,7 +49,8 @@ def report(
 ) -> None:
     """Write tables and figures, with your results beside ours and the literature's."""
     from bench.crops import for_report
-    from bench.report import beside_record, write_report
+    from bench.report.document import write_report
+    from bench.report.record import beside_record
     from bench.report.rows import miscounts
     from bench.results import load
     from bench.studies.folder import is_study, load_study

@@ -1,8 +1,9 @@
 """A loaded model on a device: from an LR picture to its enlargement, in colour and within bounded memory."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 import torch
@@ -12,12 +13,12 @@ from torch.nn import functional as F
 from bench.errors import InputError, first_line
 from bench.imaging.color import rgb_to_grey, rgb_to_ycbcr, ycbcr_to_rgb
 from bench.imaging.resize import imresize
-from bench.inference.device import computing_in, free_bytes
+from bench.inference.device import computing_in, find_device, free_bytes
 from bench.inference.memory import heap
 from bench.inference.tiling import Tile, grid, paste, plan
 from bench.inference.tuning import tuned
 from bench.layers import fold
-from bench.loading import Model
+from bench.loading import Model, Source, load_model
 from bench.protocol import CLASSIC, Protocol, with_three_channels
 
 LAYER_BYTES = {"cpu": 224 * 2**20, "cuda": 2**30}
@@ -165,3 +166,15 @@ class Runner:
                 "they look like 0..255, and must be on 0..1"
             )
         return (output * 255).permute(1, 2, 0).cpu().numpy()
+
+
+def load_runners(
+    sources: Sequence[Source], scales: Sequence[int], device: str | None, precision: str = "float32"
+) -> list[Runner]:
+    """Without `scales`: x4, or the one scale that a checkpoint among the methods has."""
+    where = find_device(device)
+    only = [source.method.scales[0] for source in sources if len(source.method.scales) == 1]
+    return [
+        Runner(load_model(source, scale), where, precision)
+        for source, scale in product(sources, dict.fromkeys(scales or only[:1] or [4]))
+    ]

@@ -14,8 +14,9 @@ from bench import distributed
 from bench.console import say
 from bench.data.datasets import TRAINING_SETS, VALIDATION_SET, Dataset, open_dataset, open_datasets
 from bench.errors import DivergedError, InputError
-from bench.evaluation import Evaluation, load_runners
+from bench.evaluation import Evaluation
 from bench.files import exclusive, write_atomically
+from bench.inference.run import load_runners
 from bench.journal import Journal
 from bench.loading import find_method
 from bench.protocol import CLASSIC

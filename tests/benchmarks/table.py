@@ -5,7 +5,10 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
+import torch
 from tabulate import tabulate
+
+from bench.inference.device import device_name
 
 START, END = "<!-- nox -s benchmarks -->", "<!-- end -->"
 OURS = "sisr-bench"
@@ -28,9 +31,9 @@ def table(report):
             if name not in peers:
                 beside = [f"{peer} {duration(time)} (**{time / ours:.2f}×**)" for peer, time in peers.items()]
                 rows.append([job + name.removeprefix(OURS), duration(ours), ", ".join(beside)])
-    cpu = report["machine_info"]["cpu"]
+    cores = report["machine_info"]["cpu"]["count"]
     body = tabulate(rows, ["Job", "Ours", "Peers (their time over ours)"], "github")
-    return f"Measured on {cpu['count']} cores of an {cpu['brand_raw']}.\n\n{body}"
+    return f"Measured on {cores} cores: {device_name(torch.device('cpu'))}.\n\n{body}"
 
 
 if __name__ == "__main__":

@@ -4,10 +4,10 @@ import torch
 from torch import nn
 
 from bench import InputError, evaluate, imresize
-from bench.evaluation import find_methods, load_runners
 from bench.inference import run, winograd
-from bench.inference.run import matlab_enlarge
+from bench.inference.run import load_runners, matlab_enlarge
 from bench.inference.timing import macs_per_pixel
+from bench.loading import find_methods
 
 gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 

@@ -4,9 +4,10 @@ from torch import nn
 
 from bench import Method
 from bench.data.datasets import open_dataset
-from bench.evaluation import find_methods, load_runners
 from bench.inference import timing
+from bench.inference.run import load_runners
 from bench.journal import Journal
+from bench.loading import find_methods
 
 devices = pytest.mark.parametrize(
     "device",

@@ -8,8 +8,9 @@ import pytest
 
 from bench.errors import InputError
 from bench.provenance import Cell, Environment
-from bench.report import document, markdown, write_report
+from bench.report import document, markdown
 from bench.report.claims import claim_tables, claims, deciding_studies
+from bench.report.document import write_report
 from bench.report.errata import CELLS, errata_table, printed
 from bench.report.rules import BY_RECORD
 from bench.report.sheet import STANDARD_SETS, collect

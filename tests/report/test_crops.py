@@ -13,12 +13,14 @@ from torch import nn
 from bench import Method, crops, evaluate, results
 from bench.cli import run
 from bench.data.datasets import open_dataset
-from bench.evaluation import find_methods, load_runners
 from bench.imaging.color import quantize
+from bench.inference.run import load_runners
+from bench.loading import find_methods
 from bench.protocol import CLASSIC
-from bench.report import beside_record, record
+from bench.report import record
 from bench.report.boxes import BOXES, Box, find_box
 from bench.report.crops import Comparison, crop_figure, crop_psnr, overview
+from bench.report.record import beside_record
 
 HR = data.astronaut()[:130, 150:290]
 

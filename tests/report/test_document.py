@@ -8,8 +8,10 @@ from scipy import stats
 
 from bench.errors import InputError
 from bench.provenance import Training
-from bench.report import beside_record, record, write_report
+from bench.report import record
+from bench.report.document import write_report
 from bench.report.printed import egan_table
+from bench.report.record import beside_record
 from bench.results import RECORD, overlay, save
 
 HOSTILE = ["my_net & 50%", "a|b", "=1+1", "*x*", "<b>", "[1]", "café 写真", '_$\\x{#}$^~"`', "łßñ\nline"]

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from bench.errors import InputError
-from bench.report import format_scores, format_timings
+from bench.report.terminal import format_scores, format_timings
 
 
 def test_summary_has_the_interval_and_only_the_metrics_asked_for(make, five, row):

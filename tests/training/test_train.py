@@ -6,7 +6,7 @@ import torch
 
 from bench import evaluate
 from bench.catalog import CATALOG
-from bench.evaluation import load_runners
+from bench.inference.run import load_runners
 from bench.loading import find_method
 from bench.training import repeat
 from bench.training.checkpoint import load_checkpoint
