@@ -20,7 +20,7 @@ CATALOG = {
     "drcn": Entry("baselines.drcn:METHOD", "DRCN, reduced to 64 filters"),
     "srresnet": Entry("baselines.srgan:SRRESNET", "SRResNet, with a bicubic residual that its paper lacks"),
     "srgan": Entry("baselines.srgan:SRGAN", "SRResNet with adversarial and VGG losses"),
-    "egan": Entry("egan:METHOD", "EGAN; at x4 it ends on its paper's loss"),
+    "egan": Entry("egan:METHOD", "EGAN, ending on its paper's loss"),
     "egan@pretrain": Entry("egan:PRETRAINED", "The same before that stage, on a pixel loss alone"),
     "dualreg": Entry("baselines.dual_regression:METHOD", "The dual-regression U-Net"),
     "dualreg@gan": Entry("baselines.dual_regression:GAN", "The same, after perceptual fine-tuning"),
