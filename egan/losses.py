@@ -1,7 +1,8 @@
 """EGAN's objective: content, least-squares adversarial and energy terms (Eq. 13-16)."""
 
+import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -18,22 +19,39 @@ ADVERSARIAL_WEIGHT = 0.1 / (3 * 96 * 96)
 OFFSETS = ((0, 1), (1, 0), (1, 1), (1, -1), (1, 2), (1, -2), (2, 1), (2, -1))
 """With their opposites, the 16 neighbours of Eq. 14: the adjacent pixels and the knight's moves."""
 
+TIE = math.exp(-0.5)
+"""The gate of Eq. 15 gives equal neighbours this energy in place of 1. It never changes the gradient."""
 
-def pair_energy(difference: Tensor) -> Tensor:
-    """Eq. 14 with a = b = 1. The gate of Eq. 15 changes the value at a tie, and never the gradient."""
-    return torch.exp(-0.5 * torch.where(difference == 0, 1.0, difference.square()))
+
+class _Energy(torch.autograd.Function):
+    """The gradient is gathered beside the value, which saves autograd 16 padded copies of the image."""
+
+    @staticmethod
+    def forward(ctx: Any, image: Tensor) -> Tensor:
+        height, width = image.shape[-2:]
+        sums, slopes, pairs = [], torch.zeros_like(image), 0
+        for down, across in OFFSETS:
+            left, right = max(0, -across), max(0, across)
+            here = ..., slice(height - down), slice(left, width - right)
+            there = ..., slice(down, None), slice(right, width - left)
+            difference = image[here] - image[there]
+            energies = (difference * difference).mul_(-0.5).exp_()
+            ties = difference.numel() - difference.count_nonzero()
+            sums.append(energies.sum() + (TIE - 1) * ties)
+            slopes[here].addcmul_(energies, difference, value=-1)
+            slopes[there].addcmul_(energies, difference)
+            pairs += difference.numel()
+        ctx.save_for_backward(slopes.div_(pairs))
+        return torch.stack(sums).sum() / pairs
+
+    @staticmethod
+    def backward(ctx: Any, *gradient: Tensor) -> Tensor:
+        return gradient[0] * ctx.saved_tensors[0]
 
 
 def energy(image: Tensor) -> Tensor:
-    """The mean of `pair_energy` over every pair of neighbours inside the image, in each channel."""
-    height, width = image.shape[-2:]
-    sums, pairs = [], 0
-    for down, across in OFFSETS:
-        left, right = max(0, -across), max(0, across)
-        here = image[..., : height - down, left : width - right]
-        sums.append(pair_energy(here.float() - image[..., down:, right : width - left]).sum())
-        pairs += here.numel()
-    return torch.stack(sums).sum() / pairs
+    """Eq. 14 with a = b = 1, as a mean over every pair of neighbours inside the image, in each channel."""
+    return _Energy.apply(image.float())
 
 
 @dataclass(frozen=True)

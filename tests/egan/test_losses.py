@@ -8,27 +8,31 @@ from torch import nn
 from bench.recipe import Batch
 from egan.discriminator import Discriminator
 from egan.generator import Generator
-from egan.losses import Objective, energy, pair_energy
+from egan.losses import Objective, energy
 
 
-def test_energy_is_the_loop_over_16_neighbours():
-    image = torch.randint(0, 4, (2, 5, 6), generator=torch.Generator().manual_seed(0)) / 3
+def test_energy_and_its_gradient_are_the_loop_over_16_neighbours():
+    image = (torch.randint(0, 4, (2, 5, 6), generator=torch.Generator().manual_seed(0)) / 3).requires_grad_()
     steps = [d for d in itertools.product(range(-2, 3), repeat=2) if d[0] ** 2 + d[1] ** 2 in (1, 2, 5)]
     assert len(steps) == 16
     terms = []
     for channel, i, j, (down, across) in itertools.product(range(2), range(5), range(6), steps):
         if 0 <= i + down < 5 and 0 <= j + across < 6:
-            d = float(image[channel, i, j] - image[channel, i + down, j + across])
+            d = image[channel, i, j] - image[channel, i + down, j + across]
             gate = float(d != 0)
-            terms.append(gate * math.exp(-(d**2) / 2) + (1 - gate) * math.exp(-((1 - abs(d)) ** 2) / 2))
-    assert float(energy(image[None])) == pytest.approx(sum(terms) / len(terms), rel=1e-6)
+            terms.append(gate * torch.exp(-(d**2) / 2) + (1 - gate) * torch.exp(-((1 - abs(d)) ** 2) / 2))
+    ours, loop = energy(image[None]), torch.stack(terms).mean()
+    assert ours.item() == pytest.approx(loop.item(), rel=1e-6)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(3 * x, image) for x in (ours, loop)), rtol=1e-5, atol=1e-8
+    )
 
 
 def test_the_gate_drops_the_value_at_a_tie_and_gives_no_gradient():
-    difference = torch.tensor([0.0, 1e-4], requires_grad=True)
-    pair_energy(difference).sum().backward()
-    assert pair_energy(difference).tolist() == pytest.approx([0.607, 1.0], abs=1e-3)
-    assert difference.grad[0] == 0
+    tie, near = (torch.tensor([[0.0, step]], requires_grad=True) for step in (0.0, 1e-4))
+    energy(tie).backward()
+    assert [energy(tie).item(), energy(near).item()] == pytest.approx([0.607, 1.0], abs=1e-3)
+    assert not tie.grad.any()
 
 
 def test_descending_the_energy_raises_contrast():
