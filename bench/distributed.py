@@ -36,7 +36,9 @@ def join() -> None:
         from torch import distributed
 
         if not distributed.is_initialized():
-            backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
+            # NCCL refuses ranks that share a GPU.
+            one_each = torch.cuda.device_count() >= int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+            backend = "cpu:gloo,cuda:nccl" if one_each else "gloo"
             # A rank that finishes its share of an evaluation early may wait for hours.
             distributed.init_process_group(backend, timeout=timedelta(hours=24))
             atexit.register(distributed.destroy_process_group)

@@ -24,6 +24,8 @@ class Batch:
     """LR patches that have no HR partner."""
     seed: int = 0
     """New at each step and the same on every rank: for a random choice that holds for the whole batch."""
+    dice: Tensor | None = None
+    """Two whole numbers drawn from `seed`, on the device: a replayed step sees no new Python value."""
 
 
 Networks = Mapping[str, nn.Module]

@@ -67,7 +67,8 @@ def scores(vectors: Tensor) -> Tensor:
 
 def margin_loss(vectors: Tensor, target: int) -> Tensor:
     """L_M of Eq. 5, where `target` is T."""
-    present, absent = scores(vectors)[:, [target, 1 - target]].unbind(1)
+    lengths = scores(vectors)
+    present, absent = lengths[:, target], lengths[:, 1 - target]
     return ((0.9 - present).relu().square() + 0.5 * (absent - 0.1).relu().square()).mean()
 
 

@@ -93,7 +93,7 @@ class AdversarialObjective:
         with frozen(discriminator):
             fake = discriminator(output)
         if self.perceptual_weight:
-            distance = perceptual(networks[VGG], output, batch.hr, l1, batch.seed if self.vgg_shift else None)
+            distance = perceptual(networks[VGG], output, batch.hr, l1, batch.dice if self.vgg_shift else None)
             losses["perceptual"] = self.perceptual_weight * distance
         return losses | {
             "adversarial": self.adv_weight * self.contest.generator(fake),

@@ -33,8 +33,8 @@ class AdversarialObjective:
         if self.pixel_weight:
             losses["pixel"] = self.pixel_weight * self.distance(fake, batch.hr)
         if self.perceptual_weight:
-            seed = batch.seed if self.vgg_shift else None
-            distance = perceptual(networks[VGG], fake, batch.hr, self.distance, seed)
+            dice = batch.dice if self.vgg_shift else None
+            distance = perceptual(networks[VGG], fake, batch.hr, self.distance, dice)
             losses["perceptual"] = self.perceptual_weight * distance
         with frozen(networks[DISCRIMINATOR]) as discriminator:
             losses["adversarial"] = self.adv_weight * log_generator(discriminator(fake))

@@ -15,7 +15,7 @@ PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": t
 
 
 def find_device(name: str | None = None) -> torch.device:
-    """The named device, or this rank's GPU, or the CPU."""
+    """The named device, or this rank's GPU, or the CPU. With more ranks than GPUs, they share."""
     if name in (None, "auto"):
         name = "cuda" if torch.cuda.is_available() else "cpu"
     kind, _, index = str(name).lower().partition(":")
@@ -24,7 +24,8 @@ def find_device(name: str | None = None) -> torch.device:
         return torch.device("cpu")
     if kind != "cuda" or not (index or "0").isdigit():
         raise InputError(f"unknown device '{name}'; use cpu, cuda or cuda:N")
-    device = torch.device("cuda", int(index or os.environ.get("LOCAL_RANK", "0")))
+    own = int(os.environ.get("LOCAL_RANK", "0")) % max(1, torch.cuda.device_count())
+    device = torch.device("cuda", int(index or own))
     if device.index >= torch.cuda.device_count():
         raise InputError(f"device {device} is not available: torch sees {torch.cuda.device_count()} GPUs")
     torch.cuda.set_device(device)

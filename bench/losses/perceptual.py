@@ -46,15 +46,16 @@ def perceptual(
     output: Tensor,
     target: Tensor,
     distance: Callable[[Tensor, Tensor], Tensor],
-    shift_seed: int | None = None,
+    dice: Tensor | None = None,
 ) -> Tensor:
-    """With `shift_seed`, both images are rolled alike by a few random pixels.
+    """With a batch's `dice`, both images are rolled alike by a few random pixels.
 
     Otherwise VGG's pooling always lines up with the LR pixels, and rewards a generator for drawing a grid.
     """
-    if shift_seed is not None:
-        by = torch.randint(SHIFTS, (2,), generator=torch.Generator().manual_seed(shift_seed)).tolist()
-        output, target = output.roll(by, (-2, -1)), target.roll(by, (-2, -1))
+    if dice is not None:
+        for axis, by in zip((-2, -1), dice % SHIFTS, strict=True):
+            order = (torch.arange(output.shape[axis], device=dice.device) - by) % output.shape[axis]
+            output, target = output.index_select(axis, order), target.index_select(axis, order)
     return distance(features(output), features(target).float())
 
 

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from time import monotonic
@@ -20,6 +22,7 @@ from bench.recipe import GENERATOR, Batch, Stage
 from bench.training.checkpoint import CHECKPOINT, Checkpoint
 from bench.training.optimizers import make_optimizers
 from bench.training.patches import Sampler
+from bench.training.replay import Passes, Replay
 from bench.training.winograd import quick_convolutions
 
 LOG_ROWS = 500
@@ -47,7 +50,7 @@ class Loop:
     validate_every: int | None
     save_every_s: float
 
-    def run(self, stage: Stage, networks: dict[str, nn.Module]) -> None:
+    def run(self, stage: Stage, networks: dict[str, nn.Module], replayable: bool) -> None:
         state = self.checkpoint.progress
         trained = {name: networks[name] for name in stage.optimizers}
         optimizers = {
@@ -58,21 +61,22 @@ class Loop:
             )
         }
         self.checkpoint.restore_optimizers(optimizers)
-        losses_of = self._parallel(Losses(stage, networks))
+        module = Losses(stage, networks)
+        passes = self._passes(module, replayable)
+        steps = range(state.step, stage.steps)
+        batches = self.sampler.batches(stage, ((self.seed, state.stage, step) for step in steps))
         log_every = max(1, stage.steps // LOG_ROWS)
         validate_every = self.validate_every or max(500, stage.steps // 10)
         clock = saved = monotonic()
 
-        with progress(stage.name, stage.steps, state.step) as advance:
-            for step in range(state.step, stage.steps):
-                batch = self.sampler.batch(stage, (self.seed, state.stage, step))
+        with progress(stage.name, stage.steps, state.step) as advance, closing(batches):
+            for step, batch in zip(steps, batches, strict=True):
                 torch.manual_seed(hash((self.seed, state.stage, step, distributed.rank())))  # For dropout.
-                # The gradient is the whole batch's even if the ranks' shares are unequal.
                 share = len(batch.hr) / stage.batch
                 # Budgets are in the FLOPs of direct convolutions, on any machine.
                 counter = FlopCounterMode(display=False) if step == 0 else None
                 with counter or quick_convolutions(self.sampler.device, state.precision):
-                    losses = self._backpropagate(losses_of, batch, share * distributed.size(), stage)
+                    losses = passes(batch)
                 if counter:
                     state.flops_per_step = counter.get_total_flops() / share
                 values = self._finite(losses, share, stage, step)
@@ -84,7 +88,6 @@ class Loop:
                     factor = stage.optimizers[key.rpartition(".")[0]].schedule(step, stage.steps)
                     optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * factor
                     optimizer.step()
-                    optimizer.zero_grad()
 
                 state.step = done = step + 1
                 state.unlogged.append(values)
@@ -104,13 +107,23 @@ class Loop:
                     saved = monotonic()
                 clock = monotonic()
                 advance(f"loss {sum(values.values()):.4g}{self.latest_validation()}")
+        module.zero_grad()
         self.checkpoint.capture(trained, {})
 
     def save(self) -> None:
         if distributed.rank() == 0:
             self.checkpoint.save(self.out)
 
-    def _backpropagate(self, module: nn.Module, batch: Batch, gain: float, stage: Stage) -> dict[str, Tensor]:
+    def _passes(self, losses: Losses, replayable: bool) -> Passes:
+        alone = distributed.size() == 1
+        module = losses if alone else DistributedDataParallel(losses, find_unused_parameters=True)
+        passes = partial(self._backpropagate, module, losses.stage)
+        return Replay(passes) if replayable and alone and self.sampler.device.type == "cuda" else passes
+
+    def _backpropagate(self, module: nn.Module, stage: Stage, batch: Batch) -> dict[str, Tensor]:
+        # The gradient is the whole batch's even if the ranks' shares are unequal.
+        gain = len(batch.hr) / stage.batch * distributed.size()
+        module.zero_grad()
         try:
             with computing_in(self.checkpoint.progress.precision, self.sampler.device):
                 losses = module(batch)
@@ -120,11 +133,6 @@ class Loop:
             setting = f"'{stage.name}' failed on {stage.batch} patches of {stage.patch} pixels"
             raise InputError(f"{self.out}: {setting}: {first_line(error)}") from error
         return losses
-
-    def _parallel(self, losses: Losses) -> nn.Module:
-        if distributed.size() == 1:
-            return losses
-        return DistributedDataParallel(losses, find_unused_parameters=True)
 
     def _finite(self, losses: dict[str, Tensor], share: float, stage: Stage, step: int) -> dict[str, float]:
         """The losses over the whole batch. Every rank sees them, so that all stop together."""

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -27,23 +28,24 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Callable[[], float] | None = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
-        alike: dict[torch.Size, list[tuple[Tensor, Tensor]]] = defaultdict(list)
+        alike: dict[torch.Size, list[Tensor]] = defaultdict(list)
         for kernel in group["params"]:
             if kernel.grad is not None:
-                if not (state := self.state[kernel]):
-                    state["momentum"] = torch.zeros_like(kernel)
-                state["momentum"].lerp_(kernel.grad, 1 - MUON_MOMENTUM)
-                ahead = kernel.grad.lerp(state["momentum"], MUON_MOMENTUM)
-                # Flattened in channels-last order, which needs no copy.
-                alike[kernel.shape].append((kernel, ahead.movedim(1, -1).to(self.dtype)))
-        for pairs in alike.values():
-            directions = torch.stack([direction for _, direction in pairs])
+                if not self.state[kernel]:
+                    self.state[kernel]["momentum"] = torch.zeros_like(kernel)
+                alike[kernel.shape].append(kernel)
+        for kernels in alike.values():
+            gradients = [cast(Tensor, kernel.grad) for kernel in kernels]
+            momenta = [self.state[kernel]["momentum"] for kernel in kernels]
+            torch._foreach_lerp_(momenta, gradients, 1 - MUON_MOMENTUM)
+            ahead = torch._foreach_lerp(gradients, momenta, MUON_MOMENTUM)
+            # Flattened in channels-last order, which needs no copy.
+            directions = torch.stack([x.movedim(1, -1) for x in ahead]).to(self.dtype)
             updates = orthogonalize(directions.flatten(2)).reshape(directions.shape)
             # This gives every update an RMS of a quarter of the rate, about what Adam's has.
             size = 0.25 * math.sqrt(max(directions.flatten(2).shape[1:]))
-            for (kernel, _), update in zip(pairs, updates, strict=True):
-                kernel.mul_(1 - group["lr"] * group["weight_decay"])
-                kernel.sub_(update.movedim(-1, 1), alpha=group["lr"] * size)
+            torch._foreach_mul_(kernels, 1 - group["lr"] * group["weight_decay"])
+            torch._foreach_sub_(kernels, updates.float().movedim(-1, 2).unbind(), alpha=group["lr"] * size)
 
 
 def orthogonalize(matrices: Tensor) -> Tensor:

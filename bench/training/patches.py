@@ -1,9 +1,12 @@
 """Batches of patches. A batch is a function of the seed and the step, which is what makes resuming exact."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Generator, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -21,6 +24,7 @@ from bench.training.pictures import Pictures
 ZOOMS = (1.0, 0.9, 0.8, 0.7, 0.6)
 KERNEL_REACH = 2
 """In LR pixels. Cut with this margin, a patch shrinks exactly as it would within its whole picture."""
+CUTTING_THREADS = 4
 
 
 @cache
@@ -39,6 +43,13 @@ def _blurred(patches: Tensor, sigma: float) -> Tensor:
     return torch.from_numpy(planes).to(patches).unflatten(0, patches.shape[:2])
 
 
+def _turned(window: np.ndarray, turn: int) -> np.ndarray:
+    """One of the square's eight symmetries. NumPy would copy it three bytes at a time."""
+    window = cv2.flip(window, 0) if turn >= 4 else window
+    quarters = (cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE)
+    return cv2.rotate(window, quarters[turn % 4 - 1]) if turn % 4 else window
+
+
 @dataclass(frozen=True)
 class Sampler:
     method: Method
@@ -50,6 +61,19 @@ class Sampler:
     blur: float | None = None
     noise: float | None = None
     """With `blur`, how `degrade` would make the LR patches."""
+
+    def batches(self, stage: Stage, seeds: Iterable[Sequence[int]]) -> Generator[Batch]:
+        """For a GPU they are cut ahead. A CPU's cores are busy with the network."""
+        if self.device.type == "cpu":
+            yield from (self.batch(stage, seed) for seed in seeds)
+            return
+        ahead: deque[Future[Batch]] = deque()
+        with ThreadPoolExecutor(CUTTING_THREADS, "", torch.cuda.set_device, (self.device,)) as pool:
+            for seed in seeds:
+                ahead.append(pool.submit(self.batch, stage, seed))
+                if len(ahead) > CUTTING_THREADS:
+                    yield ahead.popleft().result()
+            yield from (batch.result() for batch in ahead)
 
     def batch(self, stage: Stage, seed: Sequence[int]) -> Batch:
         """This rank's share of the batch. Together the ranks see what a single process would."""
@@ -63,7 +87,7 @@ class Sampler:
         if self.noise:
             lr += self._noise(rng.normal(0, self.noise, (stage.batch, *lr.shape[2:], 3)))
         # Models meet both the unrounded LR of the `classic` protocol and 8-bit files.
-        as_file = torch.from_numpy(draws[:, 5] < 0.5).to(self.device)[:, None, None, None]
+        as_file = self._sent(draws[:, 5] < 0.5)[:, None, None, None]
         lr = torch.where(as_file, lr.round().clamp(0, 255), lr)
         if enlarged:
             lr = _resize(lr, self.scale, KERNEL_REACH * self.scale)
@@ -74,7 +98,14 @@ class Sampler:
             parts.append(self._cut(self.unpaired, draws, stage.patch, stage.augment, (1.0,)))
         lr, hr, *unpaired = ((part / 255).contiguous(memory_format=self.layout) for part in parts)
         # The first rank's seed in the loop. The shipped GANs were trained on its draws.
-        return Batch(lr, hr, unpaired[0] if unpaired else None, seed=hash((*seed, 0)))
+        shared = hash((*seed, 0))
+        dice = torch.randint(2**16, (2,), generator=torch.Generator().manual_seed(shared))
+        return Batch(lr, hr, unpaired[0] if unpaired else None, shared, self._sent(dice.numpy()))
+
+    def _sent(self, array: np.ndarray) -> Tensor:
+        """On the device, without waiting for the work that a GPU has queued."""
+        x = torch.from_numpy(array)
+        return x if self.device.type == "cpu" else x.pin_memory().to(self.device, non_blocking=True)
 
     @staticmethod
     def _share(draws: np.ndarray) -> np.ndarray:
@@ -85,7 +116,7 @@ class Sampler:
         noise = self._share(rgb)
         if self.method.color == "y":
             noise = np.stack([rgb_to_y(patch) - rgb_to_y(0 * patch) for patch in noise])[..., None]
-        return torch.from_numpy(noise).float().to(self.device).permute(0, 3, 1, 2)
+        return self._sent(noise).float().permute(0, 3, 1, 2)
 
     def _cut(
         self, pictures: Pictures, draws: np.ndarray, side: int, augment: bool, zooms: Sequence[float]
@@ -99,7 +130,7 @@ class Sampler:
                 large = torch.from_numpy(np.ascontiguousarray(window))[None].permute(0, 3, 1, 2)
                 small = F.interpolate(large, (side, side), mode="bicubic", antialias=True)
                 window = small[0].permute(1, 2, 0).numpy()
-            patch[...] = np.rot90(window[::-1] if turn >= 4 else window, turn)
+            patch[...] = _turned(window, turn)
         if self.method.color == "y":
             patches = quantize(rgb_to_y(patches.reshape(-1, side, 3))).reshape(-1, side, side, 1)
-        return torch.from_numpy(patches).to(self.device).permute(0, 3, 1, 2).contiguous().float()
+        return self._sent(patches).permute(0, 3, 1, 2).contiguous().float()

@@ -23,15 +23,14 @@ class Pictures:
     """8-bit RGB pictures, none of them from a test set."""
 
     def __init__(self, paths: Sequence[Path], scratch: BinaryIO) -> None:
-        self._scratch = scratch
-        lock = Lock()
+        self._scratch, self._lock = scratch, Lock()
 
         def store(path: Path) -> tuple[int, int, int]:
             pixels = quantize(read_picture(path).levels)
             refuse_test_picture(path, pixels)
             pixels = np.ascontiguousarray(with_three_channels(pixels))
             try:
-                with lock:
+                with self._lock:
                     offset = scratch.seek(0, 2)
                     scratch.write(pixels.data)
             except OSError as error:
@@ -55,8 +54,9 @@ class Pictures:
         offset, height, width = self._places[np.searchsorted(self._cumulative[:-1], which)]
         top, left = int(down * max(1, height - side + 1)), int(across * max(1, width - side + 1))
         rows = np.empty((min(side, height), width, 3), np.uint8)
-        self._scratch.seek(offset + top * width * 3)
-        self._scratch.readinto(rows.data)  # type: ignore[attr-defined]
+        with self._lock:
+            self._scratch.seek(offset + top * width * 3)
+            self._scratch.readinto(rows.data)  # type: ignore[attr-defined]
         window = rows[:, left : left + side]
         if window.shape[:2] == (side, side):
             return window

@@ -30,6 +30,7 @@ from bench.training.loop import Loop
 from bench.training.patches import Sampler
 from bench.training.pictures import Pictures
 from bench.training.plan import Job, plan_stages, split_switches
+from bench.training.replay import replayable
 from bench.training.start import start, trainable
 from bench.trust import trust
 from bench.weights import RUN_WEIGHTS, write_weights
@@ -144,7 +145,7 @@ def train(job: Job) -> Progress:
             for network in networks.values():
                 network.to(device, memory_format=runner.layout)  # type: ignore[call-overload]
             _prepare(stage, networks, fixed)
-            loop.run(stage, networks)
+            loop.run(stage, networks, replayable(source.reference, networks.values()))
             record = Training(
                 stage=stage.name,
                 recipe=job.recipe,

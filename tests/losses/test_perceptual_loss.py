@@ -65,19 +65,18 @@ def test_the_loss_trains_the_image_and_not_the_features():
 def test_shifting_leaves_no_pixel_of_a_pooling_window_favoured():
     corners = torch.nn.AvgPool2d(1, stride=4)  # sees one pixel in 16
 
-    def weight_of_each_phase(seeds):
+    def weight_of_each_phase(throws):
         torch.manual_seed(0)
         target = torch.rand(1, 1, 8, 8)
         output = (target + 1).requires_grad_()
-        losses = torch.stack([perceptual(corners, output, target, l1, seed) for seed in seeds])
-        torch.testing.assert_close(losses, torch.ones(len(seeds)))  # both images moved alike
+        losses = torch.stack([perceptual(corners, output, target, l1, dice) for dice in throws])
+        torch.testing.assert_close(losses, torch.ones(len(throws)))  # both images moved alike
         losses.mean().backward()
         return output.grad.view(2, 4, 2, 4).sum((0, 2))
 
     assert weight_of_each_phase([None])[0, 0] == pytest.approx(1, abs=1e-4)
-    torch.testing.assert_close(
-        weight_of_each_phase(range(800)), torch.full((4, 4), 1 / 16), atol=0.03, rtol=0
-    )
+    throws = torch.cartesian_prod(torch.arange(8), torch.arange(100, 108))
+    torch.testing.assert_close(weight_of_each_phase(throws), torch.full((4, 4), 1 / 16))
 
 
 def test_a_failed_download_is_one_line(monkeypatch):
