@@ -14,9 +14,11 @@ REACH = 2
 def enlarge(image: Tensor, scale: int) -> Tensor:
     """Torch's bicubic enlargement, in float32. It is not MATLAB's kernel.
 
-    `interpolate` gives only the taps: applied to whole rows, they are up to nine times faster on a CPU.
+    On a CPU `interpolate` gives only the taps: applied to whole rows, they are up to nine times faster.
     """
     with torch.autocast(image.device.type, enabled=False):
+        if not image.is_cpu:
+            return F.interpolate(image.float(), scale_factor=scale, mode="bicubic")
         impulses = torch.eye(2 * REACH + 1, device=image.device)[None, None]
         responses = F.interpolate(impulses, scale_factor=(scale, 1), mode="bicubic")
         taps = responses[0, 0, REACH * scale : (REACH + 1) * scale]
@@ -65,7 +67,8 @@ class PReLU(nn.PReLU):
     """
 
     def forward(self, x: Tensor) -> Tensor:
-        slope = self.weight.repeat(x.shape[1] // self.num_parameters)
+        phases = x.shape[1] // self.num_parameters
+        slope = self.weight if phases == 1 else self.weight.repeat(phases)
         return _PReLU.apply(x, slope) if x.is_cpu and x.requires_grad else F.prelu(x, slope)
 
 

@@ -1,5 +1,6 @@
 """The Laplacian pyramid of the LR image (Eq. 1-3). It has no parameters."""
 
+from functools import cache
 from itertools import pairwise
 
 import torch
@@ -9,29 +10,36 @@ from torch.nn import functional as F
 REACH = {1: 0, 2: 5, 3: 15}
 """How far a plane can see, in pixels, by the number of levels."""
 
-
-def _down_rows(image: Tensor) -> Tensor:
-    rows = image.shape[-2]
-    padded = F.pad(image, (0, 0, 2, 2), mode="replicate")
-    a, b, c, d, e = (padded[..., start : start + rows : 2, :] for start in range(5))
-    return (a + e + 4 * (b + d) + 6 * c) / 16
+BINOMIAL = ((1, 4, 6, 4, 1),)
+DOUBLING = ((0, 16, 0, 0), (-1, 9, 9, -1))
+"""Taps in sixteenths. Doubling has two phases: on a sample, and halfway to the next."""
 
 
-def _up_rows(image: Tensor, rows: int) -> Tensor:
-    padded = F.pad(image, (0, 0, 1, 2), mode="replicate")
-    a, b, c, d = (padded[..., start : start + image.shape[-2], :] for start in range(4))
-    between = (9 * (b + c) - a - d) / 16
-    return torch.stack([image, between], dim=-2).flatten(-3, -2)[..., :rows, :]
+@cache
+def _kernels(taps: tuple[tuple[int, ...], ...], device: torch.device, dtype: torch.dtype) -> Tensor:
+    """One for each pair of a phase down and a phase across."""
+    with torch.inference_mode(False):
+        line = torch.tensor(taps, device=device, dtype=dtype) / 16
+        return (line[:, None, :, None] * line[None, :, None, :]).flatten(0, 1)[:, None]
+
+
+def _filtered(image: Tensor, taps: tuple[tuple[int, ...], ...], stride: int) -> Tensor:
+    """Each plane on its own, with its edge repeated, and never in a lower precision."""
+    before, after = (len(taps[0]) - 1) // 2, len(taps[0]) // 2
+    padded = F.pad(image.flatten(0, 1)[:, None], (before, after) * 2, mode="replicate")
+    with torch.autocast(image.device.type, enabled=False):
+        phases = F.conv2d(padded, _kernels(taps, image.device, image.dtype), stride=stride)
+    return phases.reshape(len(image), -1, *phases.shape[2:])
 
 
 def down(image: Tensor) -> Tensor:
     """Eq. 1: blur with the 5×5 binomial kernel and keep the even samples."""
-    return _down_rows(_down_rows(image).mT).mT
+    return _filtered(image, BINOMIAL, 2)
 
 
 def up(image: Tensor, like: Tensor) -> Tensor:
     """Bicubic doubling in the phase of `down`, cropped to the size of `like`."""
-    return _up_rows(_up_rows(image.mT, like.shape[-1]).mT, like.shape[-2])
+    return F.pixel_shuffle(_filtered(image, DOUBLING, 1), 2)[..., : like.shape[-2], : like.shape[-1]]
 
 
 def planes(image: Tensor, levels: int) -> Tensor:
