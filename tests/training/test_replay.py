@@ -92,6 +92,7 @@ def assert_alike(one, other):
 @gpu
 @pytest.mark.parametrize("arguments", RUNS)
 def test_a_replayed_run_is_the_ordinary_one(sisr, command, tmp_path, arguments, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
     options = ["--steps", 8, "--optimizer", "sgd", "--rate", 0.1, "--validate-every", 4]
     status, _, error = sisr(*command(tmp_path / "replayed", arguments, "cuda"), *options)
     assert status == 0, error
