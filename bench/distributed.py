@@ -5,9 +5,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 def rank() -> int:
@@ -44,7 +41,7 @@ def join() -> None:
             atexit.register(distributed.destroy_process_group)
 
 
-def gather(value: T) -> list[T]:
+def gather[T](value: T) -> list[T]:
     """Every rank's value, on every rank."""
     if size() == 1:
         return [value]

@@ -4,7 +4,6 @@ import csv
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 import pandas as pd
 from pydantic import ValidationError
@@ -28,8 +27,6 @@ TIMING_COLUMNS = [
 ]
 _TEXT = ["method", "dataset", "image", "device", "precision", "variant"]
 _WHOLE = ["scale", "threads", "images", "runs", "seed", "step"]
-
-Entry = TypeVar("Entry", bound=Cell | ModelInfo)
 
 
 @dataclass
@@ -116,7 +113,9 @@ def _overlay_rows(old: pd.DataFrame, new: pd.DataFrame, key: list[str]) -> pd.Da
     return pd.concat([part for part in (kept, new) if len(part)] or [old], ignore_index=True)
 
 
-def _overlay_entries(old: Sequence[Entry], new: Sequence[Entry], key: Sequence[str]) -> list[Entry]:
+def _overlay_entries[Entry: Cell | ModelInfo](
+    old: Sequence[Entry], new: Sequence[Entry], key: Sequence[str]
+) -> list[Entry]:
     return list({tuple(getattr(entry, name) for name in key): entry for entry in [*old, *new]}.values())
 
 

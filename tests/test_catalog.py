@@ -9,7 +9,7 @@ from bench.catalog import CATALOG
 from bench.inference import run, tiling
 from bench.inference.run import Runner
 from bench.layers import fold
-from bench.loading import Model, find_method, seeded
+from bench.loading import Model, find_method, has_weights, seeded, weights_file
 from bench.provenance import ModelInfo
 
 CPU = torch.device("cpu")
@@ -105,3 +105,9 @@ def test_every_trainable_method_has_both_recipes(name):
     method = find_method(name).method
     for recipe in ("fast", "paper"):
         assert all(stage.steps > 0 for stage in method.recipes[recipe](method.scales[-1]))
+
+
+def test_the_shipped_weights_stay_under_35_mb():
+    ours = [source for source in map(find_method, CATALOG) if source.method.recipes]
+    files = [weights_file(s, scale) for s in ours for scale in s.method.scales if has_weights(s, scale)]
+    assert 0 < sum(path.stat().st_size for path in files) < 35e6

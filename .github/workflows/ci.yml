@@ -12,17 +12,14 @@ jobs:
   check:
     runs-on: ubuntu-latest
     timeout-minutes: 45
-    strategy:
-      matrix:
-        python: ["3.11", "3.12"]
     env:
       SISR_DATA: ${{ github.workspace }}/runs/data
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
-      - uses: actions/cache@v4
+          python-version-file: .python-version
+      - uses: actions/cache@v5
         with:
           path: runs/data
           key: data-${{ hashFiles('bench/data/registry.txt') }}
