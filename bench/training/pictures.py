@@ -31,8 +31,9 @@ class Pictures:
             pixels = np.ascontiguousarray(with_three_channels(pixels))
             try:
                 with self._lock:
-                    offset = scratch.seek(0, 2)
-                    scratch.write(pixels.data)
+                    offset, rest = scratch.seek(0, 2), pixels.data.cast("B")
+                    while rest:  # A disk that fills up first takes a part, and then says so.
+                        rest = rest[scratch.write(rest) :]
             except OSError as error:
                 raise InputError(
                     f"{path}: cannot keep its pixels in the run's folder: {error.strerror}"

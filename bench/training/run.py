@@ -129,7 +129,8 @@ def train(job: Job) -> Progress:
         if state.stage or state.step:
             say(f"Resuming '{stages[state.stage].name}' at step {state.step}.")
 
-        scratch = stack.enter_context(TemporaryFile(dir=job.out))  # The system's own folder may be in RAM.
+        # The system's own folder may be in RAM, and a buffer would hide a full disk until later.
+        scratch = stack.enter_context(TemporaryFile(dir=job.out, buffering=0))
         extra = Pictures(_files(unpaired), scratch) if unpaired else None
         pairs = Pictures(_files(paired), scratch)
         sampler = Sampler(method, job.scale, pairs, extra, device, runner.layout, job.blur, job.noise)
