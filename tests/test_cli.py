@@ -41,3 +41,9 @@ def test_list_names_every_method_without_heavy_imports():
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert all(name in output for name in CATALOG)
     assert output.endswith("set()\n")
+
+
+def test_a_quiet_command_exits_without_a_word(photos):
+    command = [sys.executable, "-m", "bench", "time", "bicubic", "--data", photos]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")

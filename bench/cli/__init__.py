@@ -40,10 +40,15 @@ def run(arguments: list[str]) -> int:
     return 2
 
 
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # It would list everything left uncollected as a leak.
+        gc.freeze()
+
+
 def main() -> None:
     # Searching torch's modules for garbage, as they load and at the exit, takes a quarter of a short run.
     gc.set_threshold(10_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     # Tables hold × and ±, which a pipe's default encoding may lack.
     cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))
