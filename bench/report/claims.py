@@ -41,7 +41,7 @@ _RULES = [
 
 @cache
 def claims() -> dict[str, dict[str, str]]:
-    """By number: its `text`, and what it `needs` if nothing here can test it."""
+    """By number: its `text`, what it `needs` if nothing here can test it, and any `limit` of its study."""
     return tomllib.loads(Path(__file__).with_name("claims.toml").read_text(encoding="utf-8"))
 
 
@@ -74,7 +74,7 @@ def _ruling(claim: str, sheet: Sheet, studies: Sequence[StudyResults]) -> Ruling
         return Ruling(Verdict.NOT_TESTED, f"Its study has no recorded run. To test it: sisr study {name}")
     results = max(run, key=lambda one: one.study.full)
     ruling = BY_CURVES[claim][1](results) if claim in BY_CURVES else _compared(claim, results)
-    evidence = f"{ruling.evidence} Budget: {budget(results)}."
+    evidence = f"{ruling.evidence} Budget: {budget(results)}. {claims()[claim].get('limit', '')}".rstrip()
     return ruling._replace(evidence=evidence, basis=f"study {results.study.name}")
 
 
