@@ -9,7 +9,7 @@ from bench.studies.folder import VALIDATION, StudyResults
 
 _ACROSS = 3
 _POINTS = 100
-_PSNR_SPAN = 2.0
+_PSNR_SPAN = 4.0
 _LOG_RATIO = 30
 
 
