@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Iterable
 from importlib import import_module, util
@@ -109,7 +110,8 @@ def of_spandrel(path: Path) -> Method:
     spandrel = _extra("spandrel", "spandrel", path)
     state, _ = read_weights(path)
     try:
-        descriptor = spandrel.ModelLoader().load_from_state_dict(dict(state))
+        with warnings.catch_warnings(action="ignore"):  # About spandrel's use of torch, not the user's file.
+            descriptor = spandrel.ModelLoader().load_from_state_dict(dict(state))
         _require_whole(descriptor.model, state)
     except spandrel.UnsupportedModelError:
         raise InputError(

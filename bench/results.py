@@ -82,6 +82,8 @@ def read_csv(path: Path, columns: list[str], key: list[str]) -> pd.DataFrame:
 def load(folder: Path) -> Results:
     path = folder / "provenance.json"
     if not path.is_file():
+        if (folder / "checkpoint.safetensors").is_file():
+            raise InputError(f"{folder}: holds a training run; make its results with sisr eval --out")
         raise InputError(f"{folder}: not a finished results folder (it has no provenance.json)")
     if (folder / "curves.csv").is_file():
         raise InputError(f"{folder}: holds a study, which only sisr study and sisr report take")

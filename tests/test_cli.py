@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from bench.catalog import CATALOG
+from bench.training.checkpoint import CHECKPOINT
 
 
 @pytest.mark.parametrize(
@@ -28,6 +29,12 @@ def test_bad_usage_is_one_line_and_status_2(sisr, arguments, cause):
     status, output, error = sisr(*arguments.split())
     assert (status, output, error.count("\n")) == (2, "", 1)
     assert cause in error
+
+
+def test_a_training_run_is_not_taken_for_results(sisr, tmp_path):
+    (tmp_path / CHECKPOINT).touch()
+    status, _, error = sisr("report", tmp_path, "--out", tmp_path / "report")
+    assert (status, "holds a training run" in error) == (2, True)
 
 
 def test_a_folder_that_cannot_be_written_is_named(sisr, photos):

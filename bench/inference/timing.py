@@ -55,8 +55,13 @@ def state_cost(flops: float, what: str, device: torch.device) -> None:
     best = min(seconds(lambda: torch.conv2d(x, kernel, padding=1), device) for _ in range(3))
     rate = 2 * kernel.numel() * 256**2 / best * distributed.size()
     minutes = flops / rate / 60
-    span = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{max(1, round(minutes))} min"
-    say(f"{what}: {flops / 1e15:.2g} PFLOP, about {span} at the {rate / 1e9:.0f} GFLOP/s measured here.")
+    span = f"{_roughly(minutes / 60)} hours" if minutes > 90 else f"{max(1, round(minutes))} min"
+    speed = f"{_roughly(rate / 1e9)} GFLOP/s"
+    say(f"{what}: {_roughly(flops / 1e15)} PFLOP, about {span} at the {speed} measured here.")
+
+
+def _roughly(number: float) -> str:
+    return f"{float(f'{number:.2g}'):,g}"
 
 
 class _LiveTensors(TorchDispatchMode):
