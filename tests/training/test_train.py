@@ -169,6 +169,16 @@ def test_exported_weights_carry_a_history_that_replays_exactly(sisr, data_dir, t
     torch.testing.assert_close(again.model.network.state_dict(), original, rtol=0, atol=0)
 
 
+def test_an_export_replaces_only_an_earlier_export(sisr, command, tmp_path):
+    run, shipped = tmp_path / "run", tmp_path / "shipped.safetensors"
+    sisr(*command(run, "srcnn", "--set", "width=8", "--steps", 1, scale=2))
+    assert [sisr("export", run, shipped)[0] for _ in range(2)] == [0, 0]
+    for target in (run / "checkpoint.safetensors", run / "pretrain.safetensors"):
+        before = target.read_bytes()
+        status, _, error = sisr("export", run, target)
+        assert (status, "not an earlier export" in error, target.read_bytes()) == (2, True, before)
+
+
 def test_a_runs_weights_bring_their_name_scale_and_switches(sisr, command, photos, tmp_path):
     run = tmp_path / "retrained"
     sisr(*command(run, "srcnn", "--set", "width=8", "--steps", 1, scale=2))
