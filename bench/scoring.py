@@ -1,9 +1,8 @@
 """Scoring another tool's output files against their HR pictures. It needs no torch."""
 
 import os
-from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -61,14 +60,9 @@ class _Scoring:
 
     def _in_threads(self, images: Sequence[str]) -> Iterator[tuple[str, dict[str, Scores]]]:
         largest = max((h * w for h, w in (read_size(self.outputs[image]) for image in images)), default=1)
-        threads = max(1, min(MAX_THREADS, os.cpu_count() or 1, PIXELS_AT_ONCE // largest))
-        pending: deque[Future[dict[str, Scores]]] = deque()
-        waiting = deque(images)
+        threads = max(1, min(MAX_THREADS, os.process_cpu_count() or 1, PIXELS_AT_ONCE // largest))
         with ThreadPoolExecutor(threads) as pool:
-            for image in images:
-                while waiting and len(pending) < 2 * threads:
-                    pending.append(pool.submit(self._score, waiting.popleft()))
-                yield image, pending.popleft().result()
+            yield from zip(images, pool.map(self._score, images, buffersize=2 * threads), strict=True)
 
     def _score(self, image: str) -> dict[str, Scores]:
         path, scale = self.outputs[image], self.scale

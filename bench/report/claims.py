@@ -26,9 +26,8 @@ _GROUPS = {
 }
 _PRINTED_RULE = "A paper's own numbers can refute its claim, but cannot confirm it."
 _RULES = [
-    "A study confirms a claim if every comparison behind it shows a gain on some test "
-    "set and a loss on none, "
-    "and refutes it if one shows only a loss. Its table has the tests.",
+    "A study confirms a claim if every comparison behind it shows a gain on some test set and a loss on "
+    "none, and refutes it if one shows only a loss. Its table has the tests.",
     "A score is attained if ours is higher or within {psnr} dB, {ssim} SSIM or {ifc} IFC; a shortfall of our "
     "own training is inconclusive. Released weights must lie within those bounds on both sides.".format(
         **ATTAINED

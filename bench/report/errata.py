@@ -94,8 +94,7 @@ def _egan() -> Iterator[tuple[str, str]]:
     yield (
         "Section 4.3",
         "The text has EGAN 0.6 dB above SRGAN in the same time. The lead at ×4 is "
-        f"{lead_over_srgan(3):.2f} dB "
-        f"in Table 3 and {lead_over_srgan(4):.2f} dB in Table 4, and SRGAN takes "
+        f"{lead_over_srgan(3):.2f} dB in Table 3 and {lead_over_srgan(4):.2f} dB in Table 4, and SRGAN takes "
         f"{times_faster_than('srgan'):.2f} times as long.",
     )
     whole = {key[1]: printed(1, *key) for key in egan_table(1)}  # Its last row is the full model.
