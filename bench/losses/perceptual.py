@@ -1,6 +1,7 @@
 """The perceptual loss: a distance between VGG features (Simonyan and Zisserman 2015)."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 import torch
@@ -101,7 +102,9 @@ def _trained(path: Path) -> nn.Sequential:
     raise InputError(f"{path}: its `features.N.*` tensors are not those of {' or '.join(DEPTHS)}")
 
 
+@cache
 def _locate(source: str) -> Path:
+    """The hub is asked once, when a run starts, so that it cannot stop a later stage."""
     if source.endswith(".safetensors"):
         return Path(source).expanduser()
     from huggingface_hub import hf_hub_download

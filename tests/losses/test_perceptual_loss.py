@@ -31,9 +31,8 @@ def weights(depth):
 def test_a_named_model_gives_its_last_convolution_before_the_relu(depth, tmp_path, monkeypatch):
     state = weights(depth)
     save_file(state | {"head.fc.weight": torch.zeros(2)}, tmp_path / "model.safetensors")
-    monkeypatch.setattr(
-        huggingface_hub, "hf_hub_download", lambda name, file: {"timm/vgg": tmp_path}[name] / file
-    )
+    answers = {f"mock/vgg{depth}": tmp_path}  # Each is given once.
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda name, file: answers.pop(name) / file)
     image = torch.rand(1, 3, 16, 16)
     mean, std = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
     expected = (image - mean) / std
@@ -42,7 +41,8 @@ def test_a_named_model_gives_its_last_convolution_before_the_relu(depth, tmp_pat
         for number in block:
             kernel, bias = (state[f"features.{number}.{kind}"].float() for kind in ("weight", "bias"))
             expected = F.conv2d(expected.relu() if number else expected, kernel, bias, padding=1)
-    torch.testing.assert_close(VGGFeatures("timm/vgg")(image), expected)
+    for _ in range(2):
+        torch.testing.assert_close(VGGFeatures(f"mock/vgg{depth}")(image), expected)
 
 
 def test_the_random_network_is_always_the_same_and_can_be_rectified():
