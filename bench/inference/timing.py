@@ -25,6 +25,7 @@ from bench.inference.winograd import used_from
 from bench.journal import Journal
 from bench.protocol import CLASSIC, with_three_channels
 from bench.provenance import Provenance
+from bench.report.values import significant
 from bench.results import TIMING_COLUMNS, Results
 
 WHOLE_SET = (3, 10)
@@ -55,13 +56,9 @@ def state_cost(flops: float, what: str, device: torch.device) -> None:
     best = min(seconds(lambda: torch.conv2d(x, kernel, padding=1), device) for _ in range(3))
     rate = 2 * kernel.numel() * 256**2 / best * distributed.size()
     minutes = flops / rate / 60
-    span = f"{_roughly(minutes / 60)} hours" if minutes > 90 else f"{max(1, round(minutes))} min"
-    speed = f"{_roughly(rate / 1e9)} GFLOP/s"
-    say(f"{what}: {_roughly(flops / 1e15)} PFLOP, about {span} at the {speed} measured here.")
-
-
-def _roughly(number: float) -> str:
-    return f"{float(f'{number:.2g}'):,g}"
+    span = f"{significant(minutes / 60)} hours" if minutes > 90 else f"{max(1, round(minutes))} min"
+    speed = f"{significant(rate / 1e9)} GFLOP/s"
+    say(f"{what}: {significant(flops / 1e15)} PFLOP, about {span} at the {speed} measured here.")
 
 
 class _LiveTensors(TorchDispatchMode):

@@ -65,7 +65,7 @@ def test_peak_memory_counts_what_is_alive_at_once(device):
     assert timing.peak_bytes(work, torch.device(device)) == 2 * 2**20
 
 
-def test_a_large_cost_is_stated_in_round_figures(monkeypatch, capsys):
+def test_a_large_cost_is_stated_without_an_exponent(monkeypatch, capsys):
     monkeypatch.setattr(timing, "seconds", lambda *_: 2 * 64 * 64 * 9 * 256**2 / 77e9)
     timing.state_cost(206.4e15, "Training", torch.device("cpu"))
-    assert "210 PFLOP, about 740 hours at the 77 GFLOP/s" in capsys.readouterr().err
+    assert "206 PFLOP, about 745 hours at the 77.0 GFLOP/s" in capsys.readouterr().err
